@@ -1,0 +1,4 @@
+package apiserver
+
+// Watcher is the server's side of a watch.
+type Watcher struct{}

@@ -1,0 +1,90 @@
+// Package kinds describes the resources that the API server serves, and each built-in kind's own rules.
+package kinds
+
+import (
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Object is a typed object of a built-in kind, or an *unstructured.Unstructured of a custom one.
+type Object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// Kind is one served version of a resource. It never changes once it is published.
+type Kind struct {
+	GVK        schema.GroupVersionKind
+	Plural     string
+	Singular   string
+	ShortNames []string
+	Categories []string
+	Namespaced bool
+	// Subresources lists those that a real server has, such as status, scale, eviction and binding.
+	Subresources []string
+	// Custom is set for a kind that a CustomResourceDefinition defines.
+	Custom bool
+	// Resource is the plural with its group, as the log names it: "pods", "deployments.apps".
+	Resource string
+	// New returns an empty object.
+	New func() Object
+	Rules
+}
+
+// GVR returns the kind's group, version and plural.
+func (k *Kind) GVR() schema.GroupVersionResource { return k.GVK.GroupVersion().WithResource(k.Plural) }
+
+// Rules are what a kind adds to the handling that all kinds share. Any function may be nil.
+// None may change old, or keep a pointer into it that a later step changes.
+type Rules struct {
+	// Default fills in defaults, as decoding a request does.
+	Default func(obj Object)
+	// PrepareCreate, PrepareUpdate and PrepareStatusUpdate drop what the request may not set, and keep the generation.
+	PrepareCreate       func(obj Object)
+	PrepareUpdate       func(obj, old Object)
+	PrepareStatusUpdate func(obj, old Object)
+	// ValidateName checks names and prefixes. If nil, a name is a DNS subdomain.
+	ValidateName validation.ValidateNameFunc
+	// These check all but the metadata. An update calls ValidateUpdate alone.
+	Validate             func(obj Object) field.ErrorList
+	ValidateUpdate       func(obj, old Object) field.ErrorList
+	ValidateStatusUpdate func(obj, old Object) field.ErrorList
+	// Fields has a getter for each selectable field other than the name and namespace.
+	Fields map[string]func(obj Object) string
+
+	CreateOnUpdate      bool
+	UnconditionalUpdate bool
+	// ReturnsDeleted makes a delete answer with the object instead of a Status.
+	ReturnsDeleted bool
+}
+
+// Matches reports whether the object satisfies a field selector.
+func (k *Kind) Matches(obj Object, selector fields.Selector) bool {
+	return selector.Empty() || selector.Matches(objectFields{k, obj})
+}
+
+type objectFields struct {
+	kind *Kind
+	obj  Object
+}
+
+func (f objectFields) Has(name string) bool {
+	return name == "metadata.name" || name == "metadata.namespace" || f.kind.Fields[name] != nil
+}
+
+func (f objectFields) Get(name string) string {
+	switch name {
+	case "metadata.name":
+		return f.obj.GetName()
+	case "metadata.namespace":
+		return f.obj.GetNamespace()
+	}
+	if get := f.kind.Fields[name]; get != nil {
+		return get(f.obj)
+	}
+	return ""
+}

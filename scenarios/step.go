@@ -1,0 +1,57 @@
+package scenarios
+
+// Step is one step of a history. Exactly one of its fields, apart from At, is set.
+type Step struct {
+	// Apply creates or updates each manifest, as kubectl apply does.
+	Apply  []Manifest `json:"apply,omitempty"`
+	Patch  *Patch     `json:"patch,omitempty"`
+	Delete *Delete    `json:"delete,omitempty"`
+	Wait   *Duration  `json:"wait,omitempty"`
+	// Settle is written as the bare word.
+	Settle bool    `json:"settle,omitempty"`
+	Expect *Expect `json:"expect,omitempty"`
+
+	Fail        *Fail        `json:"fail,omitempty"`
+	LoseReply   *LoseReply   `json:"loseReply,omitempty"`
+	Delay       *Delay       `json:"delay,omitempty"`
+	Crash       *Crash       `json:"crash,omitempty"`
+	Lag         *Lag         `json:"lag,omitempty"`
+	ExpireWatch *ExpireWatch `json:"expireWatch,omitempty"`
+	StopKubelet *StopKubelet `json:"stopKubelet,omitempty"`
+	Interleave  *Interleave  `json:"interleave,omitempty"`
+
+	At Position `json:"-"`
+}
+
+// Patch changes an object with a merge patch or a JSON patch.
+type Patch struct {
+	Object      string   `json:"object"`
+	Namespace   string   `json:"namespace,omitempty"`
+	Subresource string   `json:"subresource,omitempty"`
+	Merge       Fields   `json:"merge,omitempty"`
+	JSON        []Fields `json:"json,omitempty"`
+}
+
+// Delete deletes an object. With no options it is written as the object's name.
+type Delete struct {
+	Object      string    `json:"object"`
+	Namespace   string    `json:"namespace,omitempty"`
+	GracePeriod *Duration `json:"gracePeriod,omitempty"`
+	// Propagation is Background, Foreground or Orphan.
+	Propagation string `json:"propagation,omitempty"`
+}
+
+// Expect asserts something about the stored objects, now or within some time.
+type Expect struct {
+	Object    string `json:"object,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	// Match is a subset of the object. List items match in any order, and null means absent.
+	Match  Fields `json:"match,omitempty"`
+	Absent bool   `json:"absent,omitempty"`
+	// Objects is a resource, of which Count objects must match Selector and Match.
+	Objects  string   `json:"objects,omitempty"`
+	Selector string   `json:"selector,omitempty"`
+	Count    *int     `json:"count,omitempty"`
+	CEL      string   `json:"cel,omitempty"`
+	Within   Duration `json:"within,omitempty"`
+}
