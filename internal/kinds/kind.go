@@ -32,7 +32,17 @@ type Kind struct {
 	Resource string
 	// New returns an empty object.
 	New func() Object
+	// View is set for a built-in kind whose objects are stored as another kind's.
+	View *View
 	Rules
+}
+
+// View converts between a kind and the kind that stores its objects: Events of events.k8s.io are core Events.
+// Results have their apiVersion and kind set, and may share memory with the argument.
+type View struct {
+	Storage     *Kind
+	ToStorage   func(obj Object) Object
+	FromStorage func(stored Object) Object
 }
 
 // GVR returns the kind's group, version and plural.
@@ -60,6 +70,10 @@ type Rules struct {
 	UnconditionalUpdate bool
 	// ReturnsDeleted makes a delete answer with the object instead of a Status.
 	ReturnsDeleted bool
+	// NoDeleteCollection is set where the server answers a deletecollection with 405.
+	NoDeleteCollection bool
+	// OrphansByDefault makes a delete that names no propagation policy orphan the dependents.
+	OrphansByDefault bool
 }
 
 // Matches reports whether the object satisfies a field selector.
