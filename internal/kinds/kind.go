@@ -2,6 +2,8 @@
 package kinds
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -63,6 +65,12 @@ type Rules struct {
 	Validate             func(obj Object) field.ErrorList
 	ValidateUpdate       func(obj, old Object) field.ErrorList
 	ValidateStatusUpdate func(obj, old Object) field.ErrorList
+	// Parts has the rules of each subresource other than status that reads and writes the whole object.
+	Parts map[string]Part
+	// Stamp follows any of the Prepare functions, and records times. On a create old is nil.
+	Stamp func(obj, old Object, now time.Time)
+	// Warnings lists what the server warns of when the object is created or updated.
+	Warnings func(obj Object) []string
 	// Fields has a getter for each selectable field other than the name and namespace.
 	Fields map[string]func(obj Object) string
 
@@ -74,6 +82,12 @@ type Rules struct {
 	NoDeleteCollection bool
 	// OrphansByDefault makes a delete that names no propagation policy orphan the dependents.
 	OrphansByDefault bool
+}
+
+// Part is how a subresource such as finalize or resize updates its object. Either function may be nil.
+type Part struct {
+	Prepare  func(obj, old Object)
+	Validate func(obj, old Object) field.ErrorList
 }
 
 // Matches reports whether the object satisfies a field selector.
