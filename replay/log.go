@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"bytes"
 	"encoding/json"
+	"reflect"
 	"time"
 )
 
@@ -30,4 +32,62 @@ type Log struct {
 	Events []*Event
 	// Truncated is set if the log was cut short, and so has no verdict.
 	Truncated bool
+}
+
+// Event returns the event with that Seq, or nil.
+func (l *Log) Event(seq int) *Event {
+	if seq < 1 || seq > len(l.Events) {
+		return nil
+	}
+	return l.Events[seq-1]
+}
+
+// StateAt returns the cluster just after the event with that Seq.
+func (l *Log) StateAt(seq int) *State {
+	state := &State{}
+	for _, event := range l.Events[:min(max(seq, 0), len(l.Events))] {
+		state.Apply(event)
+	}
+	return state
+}
+
+// Verdict returns the run's verdict, or nil if the log ends before it.
+func (l *Log) Verdict() *Verdict {
+	if last := l.Event(len(l.Events)); last != nil {
+		return last.Verdict
+	}
+	return nil
+}
+
+// FirstDifference returns the Seq of the first event in which two logs differ, or 0 if there
+// is none. Headers are not compared, and a truncated log is compared as far as it goes.
+func FirstDifference(a, b *Log) int {
+	if len(a.Events) > len(b.Events) {
+		a, b = b, a
+	}
+	var stateA, stateB State
+	for i, event := range a.Events {
+		if !sameJSON(pack(&stateA, event), pack(&stateB, b.Events[i])) {
+			return i + 1
+		}
+	}
+	if len(a.Events) == len(b.Events) || a.Truncated {
+		return 0
+	}
+	return len(a.Events) + 1
+}
+
+// sameJSON compares what two lines hold once they have been written and read again.
+func sameJSON(a, b eventLine) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	if errA != nil || errB != nil {
+		return false
+	}
+	if bytes.Equal(textA, textB) {
+		return true
+	}
+	// Invalid UTF-8 is spelled one way when first written, and another after being read.
+	var readA, readB eventLine
+	return decode(textA, &readA) == nil && decode(textB, &readB) == nil && reflect.DeepEqual(readA, readB)
 }

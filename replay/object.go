@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -58,8 +58,7 @@ type Value interface {
 // Object is one version of an object. It is shared, so nothing that it returns may be changed.
 type Object struct {
 	value  Value
-	once   sync.Once
-	fields map[string]any
+	fields atomic.Pointer[map[string]any]
 }
 
 // NewObject wraps a value, with its apiVersion and kind set, that will never change again.
@@ -70,13 +69,22 @@ func (o *Object) Meta() metav1.Object { return o.value }
 
 // Fields returns the object as it would be decoded from JSON, with integers as int64.
 func (o *Object) Fields() map[string]any {
-	o.once.Do(func() {
-		var err error
-		if o.fields, err = runtime.DefaultUnstructuredConverter.ToUnstructured(o.value); err != nil {
-			panic(fmt.Sprintf("a stored %T is not JSON: %v", o.value, err))
-		}
-	})
-	return o.fields
+	if o.fields.Load() == nil {
+		o.fields.CompareAndSwap(nil, new(o.convert()))
+	}
+	return *o.fields.Load()
+}
+
+// convert is Fields without keeping the result, so that logging a large cluster does not double its memory.
+func (o *Object) convert() map[string]any {
+	if fields := o.fields.Load(); fields != nil {
+		return *fields
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o.value)
+	if err != nil {
+		panic(fmt.Sprintf("a stored %T is not JSON: %v", o.value, err))
+	}
+	return fields
 }
 
 // As returns the object as a T, such as corev1.Pod. During a run this is free for built-in kinds.
@@ -89,7 +97,7 @@ func As[T any](o *Object) (*T, error) {
 }
 
 // MarshalJSON implements [json.Marshaler].
-func (o *Object) MarshalJSON() ([]byte, error) { return json.Marshal(o.Fields()) }
+func (o *Object) MarshalJSON() ([]byte, error) { return json.Marshal(o.convert()) }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (o *Object) UnmarshalJSON(data []byte) error {

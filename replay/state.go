@@ -16,21 +16,25 @@ type State struct {
 // Apply folds in an event's changes.
 func (s *State) Apply(e *Event) {
 	for _, change := range e.Changes {
-		name := objectName{change.Ref.Namespace, change.Ref.Name}
-		objects := s.resources[change.Ref.Resource]
-		if change.Deleted {
-			delete(objects, name)
-			continue
-		}
-		if objects == nil {
-			if s.resources == nil {
-				s.resources = map[string]map[objectName]*Object{}
-			}
-			objects = map[objectName]*Object{}
-			s.resources[change.Ref.Resource] = objects
-		}
-		objects[name] = change.Object
+		s.apply(change)
 	}
+}
+
+func (s *State) apply(change Change) {
+	name := objectName{change.Ref.Namespace, change.Ref.Name}
+	objects := s.resources[change.Ref.Resource]
+	if change.Deleted {
+		delete(objects, name)
+		return
+	}
+	if objects == nil {
+		if s.resources == nil {
+			s.resources = map[string]map[objectName]*Object{}
+		}
+		objects = map[objectName]*Object{}
+		s.resources[change.Ref.Resource] = objects
+	}
+	objects[name] = change.Object
 }
 
 // Get returns the stored object, or nil. It ignores ref.Kind.
