@@ -1,0 +1,148 @@
+package scenarios
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/yamlfile"
+)
+
+// special reads the values whose written form is not simply their fields, and records positions.
+func (l *loader) special(key string, n *yamlfile.Node, into any) (done bool, err error) {
+	switch into := into.(type) {
+	case *Duration:
+		err = l.duration(key, n, into)
+	case *time.Time:
+		err = l.time(key, n, into)
+	case *Fields:
+		err = l.fields(key, n, into)
+	case *[]Manifest:
+		*into, err = l.appendManifests(nil, n)
+	case *Controller:
+		into.At = l.at(n)
+		err = l.named("a controller", n, into, &into.Name)
+	case *Invariant:
+		into.At = l.at(n)
+		err = l.named("an invariant", n, into, &into.Name)
+	case *Check:
+		into.At = l.at(n)
+		err = l.named("a check", n, into, &into.Name)
+	case *Delete:
+		err = l.named(key, n, into, &into.Object)
+		for _, policy := range propagations {
+			if strings.EqualFold(into.Propagation, policy) {
+				into.Propagation = policy
+			}
+		}
+	case *Step:
+		into.At = l.at(n)
+		err = l.step(n, into)
+	case *Departure:
+		into.At = l.at(n)
+		err = l.Struct("a departure", n, into)
+	case *int:
+		// In a Go value 0 means "left out", so a written 0 would silently become 1.
+		if (key == "times" || key == "nth") && n.Value == "0" {
+			return true, l.Errorf(n, "%s counts from 1, and is 1 if left out", key)
+		}
+		return false, nil
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+// named reads a struct that may be written as just its name.
+func (l *loader) named(what string, n *yamlfile.Node, into any, name *string) error {
+	if yamlfile.IsScalar(n) {
+		return l.Decode(what, n, name)
+	}
+	return l.Struct(what, n, into)
+}
+
+func (l *loader) step(n *yamlfile.Node, step *Step) error {
+	if yamlfile.IsList(n) {
+		return l.Errorf(n, `a step is one action, not a list; remove a "-"`)
+	}
+	if yamlfile.IsScalar(n) {
+		step.Settle = n.Value == "settle"
+		if step.Settle {
+			return nil
+		}
+		return l.notAStep(n, nil)
+	}
+	for key, value := range yamlfile.Pairs(n) {
+		switch {
+		case words.Nearest(key.Value, stepNames) != key.Value:
+			return l.notAStep(key, n.Content[0])
+		case key.Value != "settle" && yamlfile.IsNull(value) && len(n.Content) == 2:
+			return l.Errorf(key, "the step %q has no value", key.Value)
+		case key.Value != "settle" || value.Tag == "!!bool":
+		case len(n.Content) == 2 && (yamlfile.IsNull(value) || yamlfile.IsMapping(value) && len(value.Content) == 0):
+			step.Settle = true
+			return nil
+		default:
+			return l.Errorf(key, `the step "settle" takes no value; use "wait" to pass a set time, or the scenario's "settle:" to change the quiet period`)
+		}
+	}
+	return l.Struct("a step", n, step)
+}
+
+// notAStep explains a word that stands where an action belongs. first is its step's first key, if it has keys.
+func (l *loader) notAStep(word, first *yamlfile.Node) error {
+	name, rest, _ := strings.Cut(strings.Replace(word.Value, ":", " ", 1), " ")
+	nearest := words.Nearest(name, stepNames)
+	switch {
+	case first != nil && first != word && nearest == "":
+		return l.Errorf(word, "unknown key %s in a step; if it belongs to %q, indent it further or move it inside the { }", yamlfile.Describe(word), first.Value)
+	case nearest == name && name != "settle" && rest == "":
+		return l.Errorf(word, "the step %q has no value", name)
+	case nearest == name && name != "settle":
+		return l.Errorf(word, "unknown step %s; try %q", yamlfile.Describe(word), name+": "+rest)
+	}
+	return l.Errorf(word, "unknown step %s; %s", yamlfile.Describe(word), words.Suggest(name, stepNames))
+}
+
+func (l *loader) duration(key string, n *yamlfile.Node, into *Duration) error {
+	if !yamlfile.IsScalar(n) {
+		return l.Errorf(n, "%s takes a duration such as 30s, not %s", key, yamlfile.Describe(n))
+	}
+	text := n.Value
+	if _, err := strconv.Atoi(text); err == nil && key == "gracePeriod" {
+		text += "s" // as kubectl's --grace-period
+	}
+	if err := into.UnmarshalText([]byte(text)); err != nil {
+		return l.Errorf(n, "%s: %w", key, err)
+	}
+	return nil
+}
+
+func (l *loader) time(key string, n *yamlfile.Node, into *time.Time) error {
+	parsed, err := time.Parse(time.RFC3339, n.Value)
+	if err != nil {
+		unquoted := *n
+		unquoted.Style, unquoted.Tag = 0, "!!timestamp"
+		if !yamlfile.IsScalar(n) || unquoted.Decode(&parsed) != nil {
+			return l.Errorf(n, "%s takes a time such as 2030-01-02T15:04:05Z, not %s", key, yamlfile.Describe(n))
+		}
+	}
+	*into = parsed.UTC()
+	return nil
+}
+
+func (l *loader) fields(key string, n *yamlfile.Node, into *Fields) error {
+	if !yamlfile.IsMapping(n) {
+		return l.Errorf(n, "%s takes a mapping, not %s", key, yamlfile.Describe(n))
+	}
+	read := l.Object
+	if key == "config" || key == "with" {
+		read = l.Value
+	}
+	value, err := read(n)
+	if fields, _ := value.(Fields); len(fields) > 0 {
+		*into = fields
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package scenarios
+
+import (
+	"encoding/json"
+	"reflect"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Schema returns the JSON Schema of a scenario file, for editors. It is generated from the types.
+func Schema() ([]byte, error) {
+	const duration = `^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
+	forms := writtenForms{
+		reflect.TypeFor[Duration]():   {Description: "A duration, such as 30s or 1h30m.", AnyOf: []*jsonschema.Schema{{Type: "string", Pattern: duration}, {Enum: []any{0}}}},
+		reflect.TypeFor[time.Time]():  {Type: "string", Description: "A time, such as 2030-01-02T15:04:05Z."},
+		reflect.TypeFor[[]Manifest](): {AnyOf: []*jsonschema.Schema{definition("manifest"), {Types: []string{"null", "array"}, Items: definition("manifest")}}},
+		reflect.TypeFor[Step]():       definition("step"),
+	}
+	call := schemaOf[Call](forms)
+	call.Properties["verb"].Examples = choices(verbs)
+	forms[reflect.TypeFor[Call]()] = call
+
+	rule := schemaOf[PodRule](forms)
+	rule.Properties["outcome"].Enum = choices(podOutcomes)
+	forms[reflect.TypeFor[PodRule]()] = rule
+
+	forms[reflect.TypeFor[Controller]()] = orName(schemaOf[Controller](forms))
+	forms[reflect.TypeFor[Invariant]()] = orName(schemaOf[Invariant](forms))
+	forms[reflect.TypeFor[Check]()] = orName(schemaOf[Check](forms))
+	forms[reflect.TypeFor[Departure]()] = oneKey(schemaOf[Departure](forms))
+
+	deletion := schemaOf[Delete](forms)
+	deletion.Properties["propagation"].Examples = choices(propagations)
+	grace := deletion.Properties["gracePeriod"]
+	grace.AnyOf = append(grace.AnyOf, &jsonschema.Schema{Type: "integer", Minimum: new(0.0)})
+
+	type stepFields Step // a type of its own, so that only the steps inside it become references
+	step := oneKey(schemaOf[stepFields](forms))
+	step.Properties["delete"] = orName(deletion)
+
+	root := schemaOf[Scenario](forms)
+	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "reconsim scenario"
+	root.Properties["version"].Enum = []any{FormatVersion}
+	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a place for anchors."}}
+	root.Defs = map[string]*jsonschema.Schema{
+		"step": {AnyOf: []*jsonschema.Schema{{Enum: []any{"settle"}}, step}},
+		"manifest": {Type: "object", Description: "A Kubernetes object, or {file: PATH} with a path or glob relative to this file.", AnyOf: []*jsonschema.Schema{
+			{Required: []string{"apiVersion", "kind"}},
+			{Required: []string{"file"}, MaxProperties: new(1), Properties: map[string]*jsonschema.Schema{"file": {Type: "string"}}},
+		}},
+	}
+	return json.MarshalIndent(root, "", "  ")
+}
+
+// writtenForms holds the schemas of the types that are not written simply as their fields.
+type writtenForms = map[reflect.Type]*jsonschema.Schema
+
+func schemaOf[T any](forms writtenForms) *jsonschema.Schema {
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: forms})
+	if err != nil {
+		panic(err) // a type of this package that JSON cannot hold: no input leads here
+	}
+	return schema
+}
+
+func definition(name string) *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/$defs/" + name} }
+
+func orName(schema *jsonschema.Schema) *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, schema}}
+}
+
+func oneKey(schema *jsonschema.Schema) *jsonschema.Schema {
+	schema.MinProperties, schema.MaxProperties = new(1), new(1)
+	return schema
+}
+
+func choices(options []string) []any {
+	values := make([]any, len(options))
+	for i, option := range options {
+		values[i] = option
+	}
+	return values
+}
