@@ -4,16 +4,25 @@
 // overlay writes the patch. On stock Go everything here does nothing.
 package exact
 
-// seedBubble is set by a file that the overlay adds to this package.
-var seedBubble func(seed uint64)
+import "runtime"
+
+// seeder is the method that the patch adds to a type of package runtime. Asking
+// for it at run time needs neither a build tag nor a change to this package,
+// which an overlay could not make in the module cache.
+type seeder interface{ ReconsimSeed(seed uint64) }
+
+var patched, _ = any(new(runtime.Frames)).(seeder)
 
 // Active reports whether this program was built with the exact runtime.
-func Active() bool { return seedBubble != nil }
+func Active() bool { return patched != nil }
 
 // Seed makes the caller's synctest bubble exact. Call it first thing inside the
 // bubble; bubbles that never call it behave as on stock Go.
+//
+// With an even seed, the same keys are ranged over in the same order all through
+// the bubble. With an odd one, the order is drawn again whenever time moves.
 func Seed(seed int64) {
-	if seedBubble != nil {
-		seedBubble(uint64(seed))
+	if patched != nil {
+		patched.ReconsimSeed(uint64(seed))
 	}
 }
