@@ -1,6 +1,7 @@
 package invariants
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reconsim/reconsim/replay"
@@ -41,13 +42,17 @@ func (r *Run) Event(seq int) *replay.Event {
 	return r.panel.events[seq-1]
 }
 
+// Events returns the log so far, ending with the current event. It must not be changed.
+func (r *Run) Events() []*replay.Event { return r.panel.events }
+
 // Start returns the virtual time at which the run began.
 func (r *Run) Start() time.Time { return r.panel.start }
 
 // Judged records that the invariant had something to judge.
 func (r *Run) Judged() { r.judged++ }
 
-// Fail reports a violation; Name, Event and an empty Outcome are filled in. The observer is not called again.
+// Fail reports a violation. Name, Event and an empty Outcome are filled in, and Evidence is
+// put in order without its zeros. The observer is not called again.
 func (r *Run) Fail(finding replay.Finding) {
 	if r.finished {
 		return
@@ -57,6 +62,7 @@ func (r *Run) Fail(finding replay.Finding) {
 	if finding.Outcome == "" {
 		finding.Outcome = replay.Violated
 	}
+	finding.Evidence = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(finding.Evidence))), func(seq int) bool { return seq <= 0 })
 	r.panel.findings = append(r.panel.findings, finding)
 }
 
@@ -93,6 +99,9 @@ func (p *Panel) Observe(event *replay.Event) {
 
 // State returns the cluster after the last event.
 func (p *Panel) State() *replay.State { return &p.state }
+
+// Events returns the log so far. It must not be changed.
+func (p *Panel) Events() []*replay.Event { return p.events }
 
 // Findings returns the failures so far, at most one for each invariant.
 func (p *Panel) Findings() []replay.Finding { return p.findings }

@@ -1,0 +1,69 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/suggest"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+var verbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
+
+func isEvents(resource string) bool {
+	return resource == "events" || resource == "events.events.k8s.io"
+}
+
+// isChatter reports whether a resource is written all the time in a healthy cluster.
+func isChatter(resource string) bool {
+	return isEvents(resource) || resource == "leases.coordination.k8s.io"
+}
+
+// NewCallMatcher returns a test for the calls of hosted controllers that a selector means.
+// It ignores Nth, and needs nothing of a call's answer.
+func NewCallMatcher(want scenarios.Call, known *kinds.Set) (func(*replay.Event) bool, error) {
+	if want.Service == "" {
+		if want.Verb != "" && !slices.Contains(verbs, want.Verb) {
+			return nil, fmt.Errorf("unknown verb %q%s", want.Verb, suggest.Hint(want.Verb, verbs))
+		}
+		if want.Resource != "" {
+			kind, err := (&kindNames{kinds: known}).Kind(want.Resource)
+			switch {
+			case err == nil:
+				want.Resource = kind.Resource
+			case strings.Count(want.Resource, ".") < 2:
+				// A full name is let through: a controller may install that resource later.
+				return nil, err
+			}
+		}
+	}
+	anyEvents := want.Service == "" && isEvents(want.Resource)
+	return func(event *replay.Event) bool {
+		call := event.Call
+		if call == nil || event.Type == replay.Read || call.Service != want.Service || !event.Hosted() {
+			return false
+		}
+		if call.Service == "" && (want.Verb == "" && call.Verb == "watch" || want.Resource == "" && isChatter(call.Ref.Resource)) {
+			return false
+		}
+		return accepts(want.Verb, call.Verb) &&
+			(accepts(want.Resource, call.Ref.Resource) || anyEvents && isEvents(call.Ref.Resource)) &&
+			accepts(want.Controller, event.Actor) && accepts(want.Reconciler, event.Reconciler) &&
+			accepts(want.Subresource, cmp.Or(call.Subresource, "none")) && accepts(want.Namespace, call.Ref.Namespace) &&
+			acceptsName(want.Name, cmp.Or(call.Ref.Name, call.GenerateName))
+	}, nil
+}
+
+func accepts(want, got string) bool { return want == "" || want == got }
+
+// acceptsName also takes a prefix that ends in "*".
+func acceptsName(want, got string) bool {
+	if prefix, ok := strings.CutSuffix(want, "*"); ok {
+		return strings.HasPrefix(got, prefix)
+	}
+	return accepts(want, got)
+}

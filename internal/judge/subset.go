@@ -1,0 +1,169 @@
+package judge
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/reconsim/reconsim/internal/objdiff"
+)
+
+// quantityFields hold quantities, or maps of them. Elsewhere "1000m" and "1" are different texts.
+var quantityFields = []string{
+	"requests", "limits", "capacity", "allocatable", "hard", "used", "overhead", "allocatedResources",
+	"sizeLimit", "averageValue", "max", "min", "default", "defaultRequest",
+	"cpu", "memory", "storage", "size",
+}
+
+// plainFields hold only text, whatever their keys are.
+var plainFields = []string{"labels", "annotations", "data", "stringData", "matchLabels", "nodeSelector"}
+
+// contains reports whether got has all that want has. parent and field name the place.
+func contains(got, want any, parent, field string) bool {
+	switch want := want.(type) {
+	case nil:
+		return got == nil
+	case map[string]any:
+		fields, ok := got.(map[string]any)
+		if !ok && got != nil {
+			return false
+		}
+		for key, value := range want {
+			if !contains(fields[key], value, field, key) {
+				return false
+			}
+		}
+		return ok || len(want) > 0
+	case []any:
+		items, ok := got.([]any)
+		if len(want) == 0 {
+			return len(items) == 0 && (ok || got == nil)
+		}
+		return !slices.Contains(pair(items, want, parent, field), -1)
+	}
+	if got == want {
+		return true
+	}
+	_, gotText := got.(string)
+	_, wantText := want.(string)
+	isQuantity := (slices.Contains(quantityFields, parent) || slices.Contains(quantityFields, field)) && !slices.Contains(plainFields, parent)
+	if (gotText || wantText) && !isQuantity {
+		return false
+	}
+	a, errA := resource.ParseQuantity(fmt.Sprint(got))
+	b, errB := resource.ParseQuantity(fmt.Sprint(want))
+	return errA == nil && errB == nil && a.Cmp(b) == 0
+}
+
+// pair gives each wanted item an item of its own that contains it, or -1. Taking the first
+// that fits could use up the only one that a later item fits, so earlier choices are revised.
+func pair(got, want []any, parent, field string) []int {
+	chosen := slices.Repeat([]int{-1}, len(want))
+	var assign func(w int, tried []bool) bool
+	assign = func(w int, tried []bool) bool {
+		for g := range got {
+			if tried[g] || !contains(got[g], want[w], parent, field) {
+				continue
+			}
+			tried[g] = true
+			if rival := slices.Index(chosen, g); rival < 0 || assign(rival, tried) {
+				chosen[w] = g
+				return true
+			}
+		}
+		return false
+	}
+	for w := range want {
+		assign(w, make([]bool, len(got)))
+	}
+	return chosen
+}
+
+// project cuts got down to want's shape, so that a diff shows only what does not match.
+func project(got, want any, parent, field string) any {
+	if contains(got, want, parent, field) {
+		return want
+	}
+	switch want := want.(type) {
+	case map[string]any:
+		fields, ok := got.(map[string]any)
+		if !ok {
+			return got
+		}
+		part := map[string]any{}
+		for key, value := range want {
+			part[key] = project(fields[key], value, field, key)
+		}
+		return part
+	case []any:
+		items, ok := got.([]any)
+		if !ok || len(want) == 0 {
+			return got
+		}
+		chosen := pair(items, want, parent, field)
+		var part []any
+		for w := range want {
+			if chosen[w] < 0 {
+				chosen[w] = nearest(items, want[w], chosen)
+			}
+			if chosen[w] >= 0 {
+				part = append(part, project(items[chosen[w]], want[w], parent, field))
+			}
+		}
+		return part
+	}
+	return got
+}
+
+// nearest returns the item, among those not taken, that is most like want, or -1.
+func nearest(items []any, want any, taken []int) int {
+	best, bestScore := -1, -1
+	wanted, _ := want.(map[string]any)
+	for i, item := range items {
+		fields, _ := item.(map[string]any)
+		score := 0
+		for key, value := range wanted {
+			if contains(fields[key], value, "", key) {
+				score++
+				if key == "name" || key == "type" || key == "key" {
+					score += len(wanted)
+				}
+			}
+		}
+		if score > bestScore && !slices.Contains(taken, i) {
+			best, bestScore = i, score
+		}
+	}
+	return best
+}
+
+// difference shows how an object fails to contain want.
+func difference(got, want map[string]any, secret bool) []string {
+	var wanted, found any = want, project(got, want, "", "")
+	if secret {
+		wanted, found = concealed("", wanted), concealed("", found)
+	}
+	// go-cmp varies its spaces from build to build on purpose, and these lines go into the log.
+	diff := strings.ReplaceAll(cmp.Diff(wanted, found), "\u00a0", " ")
+	return append([]string{"(-want +got)"}, strings.Split(strings.ReplaceAll(strings.TrimRight(diff, "\n"), "\t", "  "), "\n")...)
+}
+
+// concealed returns the part of a Secret that is at path, with its values replaced by digests.
+func concealed(path string, value any) any {
+	if fields, ok := value.(map[string]any); ok {
+		fields = maps.Clone(fields)
+		for key, inner := range fields {
+			fields[key] = concealed(strings.TrimPrefix(path+"."+key, "."), inner)
+		}
+		return fields
+	}
+	if value != nil && (objdiff.Under(path, "data") || objdiff.Under(path, "stringData") || objdiff.Under(path, "metadata.annotations")) {
+		return fmt.Sprintf("sha256:%.6x", sha256.Sum256(fmt.Append(nil, value)))
+	}
+	return value
+}
