@@ -1,0 +1,61 @@
+// Package gate applies what a scenario file promises about its own run: a known
+// failure, and a golden summary of its writes.
+package gate
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// The names of this package's findings.
+const (
+	KnownFailure = "known-failure"
+	Golden       = "golden"
+)
+
+// UpdateRequested reports whether the environment asks for golden files to be rewritten.
+func UpdateRequested() bool { return os.Getenv("RECONSIM_UPDATE") == "1" }
+
+// Apply returns the verdict of a whole log once the scenario's knownFailure and golden
+// have had their say. With update, it rewrites the golden file of a run that otherwise passes.
+func Apply(sc *scenarios.Scenario, log *replay.Log, update bool) replay.Verdict {
+	verdict := *log.Verdict()
+	if sc.KnownFailure != "" {
+		verdict = expectFailure(sc.KnownFailure, verdict)
+	}
+	// A golden file describes the scenario as written, and a failure matters more than it does.
+	if sc.Golden != "" && sc.Path != "" && verdict.Outcome == replay.Passed {
+		if finding := compareGolden(sc, log, update); finding != nil {
+			verdict.Outcome, verdict.Findings = finding.Outcome, []replay.Finding{*finding}
+		}
+	}
+	return verdict
+}
+
+func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
+	switch verdict.Outcome {
+	case replay.Passed:
+		verdict.Outcome = replay.Violated
+		verdict.Findings = []replay.Finding{{
+			Outcome: replay.Violated,
+			Name:    KnownFailure,
+			Message: fmt.Sprintf("%s is marked as a known failure, but it did not fail. If it is fixed, remove \"knownFailure\".", name),
+		}}
+	case replay.Violated:
+		// A run stops at its violation, so what was idle until then says nothing.
+		others := slices.DeleteFunc(slices.Clone(verdict.Findings), func(f replay.Finding) bool {
+			return f.Name == name || f.Outcome != replay.Violated
+		})
+		if len(others) == 0 {
+			verdict.Outcome, verdict.Findings = replay.Passed, nil
+			break
+		}
+		others[0].Details = append(slices.Clip(others[0].Details), fmt.Sprintf("The scenario's known failure is %s, and no other.", name))
+		verdict.Findings = others
+	}
+	return verdict
+}
