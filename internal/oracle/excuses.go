@@ -1,0 +1,139 @@
+package oracle
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reconsim/reconsim/replay"
+)
+
+// This file holds the ways in which a correct controller's run differs from a fault-free one.
+
+// overtaken reports whether the scenario changed something that controllers watch before they were
+// sure to have acted on its last change. One that was held up may then rightly skip a state.
+// Making a deleted object again does not count: its new UID shows what happened.
+func (c *census) overtaken() bool {
+	watched, freed := map[string]bool{}, map[string]bool{}
+	var unsettled *replay.Event
+	steps := c.steps
+	for seq := 1; seq <= c.end; seq++ {
+		event := c.events(seq)
+		switch {
+		case event.Type == replay.Loaded:
+			unsettled = event
+		case event.Type == replay.Settled:
+			unsettled = nil
+		case event.Call != nil && event.Hosted() && !event.Call.Writes():
+			watched[event.Call.Ref.Resource] = true
+		}
+		for ; len(steps) > 0 && steps[0].event == event; steps = steps[1:] {
+			change := steps[0].change
+			remade := change.Before == nil && freed[objectKey(change.Ref)]
+			if unsettled == nil {
+				unsettled = event
+			} else if event.At-unsettled.At > startUp(unsettled) && watched[change.Ref.Resource] && !remade {
+				return true
+			}
+			freed[objectKey(change.Ref)] = change.Deleted || change.Object.Meta().GetDeletionTimestamp() != nil
+		}
+	}
+	return false
+}
+
+// startUp is how long after an event the next step can come with no reconcile between them.
+func startUp(event *replay.Event) time.Duration {
+	if event.Type == replay.Loaded {
+		return time.Second
+	}
+	return 0
+}
+
+// onOldOrders reports whether an object came and went because a controller followed what the
+// scenario had asked for a moment before, or made it for an owner that had just gone.
+func (c *census) onOldOrders(one *life, depth int) bool {
+	if reference := ownerOf(one); reference != nil && depth < maxOwnerDepth {
+		owner := c.byUID[string(reference.UID)]
+		if owner != nil && owner.removed != nil && (owner.removed.Seq < one.born.Seq || c.onOldOrders(owner, depth+1)) {
+			return true
+		}
+	}
+	return c.behindSteps(one.born, one) || c.behindSteps(one.deletedBy, one)
+}
+
+// behindSteps reports whether a call rested on a version of some other object that a step had replaced.
+func (c *census) behindSteps(call *replay.Event, target *life) bool {
+	if call == nil || !call.Hosted() {
+		return false
+	}
+	return slices.ContainsFunc(c.steps, func(step write) bool {
+		if step.event.Seq > call.Seq || step.change.Before == nil || sameObject(step.change.Ref, target.ref) {
+			return false
+		}
+		seen := sightings(c.events, call, step.change.Ref)
+		if len(seen) == 0 || call.Reconciler != "" && seen[0].event.Pass != call.Pass || seen[0].version.UID != uidOf(step.change.Object) {
+			return false
+		}
+		read, _ := strconv.Atoi(seen[0].version.ResourceVersion)
+		replaced, _ := strconv.Atoi(step.change.Before.Meta().GetResourceVersion())
+		return read <= replaced
+	})
+}
+
+// scars returns the paths of a group that only record that something once went wrong: a counter
+// that a failing reconcile raised, an error's text, and a condition that was raised and then lowered.
+func (c *census) scars(g *group) []string {
+	var scars []string
+	raised := map[string]bool{}
+	for _, w := range g.writes {
+		failures, own := c.failuresAround(w)
+		before, after := leavesOf(w.change.Ref, w.change.Before), leavesOf(w.change.Ref, w.change.Object)
+		for _, path := range differing(before, after) {
+			text := strings.Join(after[path], " ")
+			switch {
+			case !bookkeeping(path):
+			case failures == nil:
+				if raised[path] && before[path] != nil {
+					scars = append(scars, c.mask.text(entryOf(path)))
+				}
+			case own && oneMore(before[path], after[path]):
+				scars = append(scars, c.mask.text(path))
+			case slices.ContainsFunc(failures, func(message string) bool { return message != "" && strings.Contains(text, message) }):
+				scars = append(scars, c.mask.text(path))
+			case before[path] == nil && strings.HasSuffix(path, "].status"):
+				raised[path] = true
+			}
+		}
+	}
+	return scars
+}
+
+// failuresAround returns the errors of the pass that made a write, or nil if it had none,
+// and whether the write was to the object being reconciled.
+func (c *census) failuresAround(w write) (messages []string, own bool) {
+	own = true
+	if w.event.Pass != 0 {
+		key := c.events(w.event.Pass).Reconcile.Key
+		own = w.event.Reconciler == "" || key == w.change.Ref.Name || key == w.change.Ref.Namespace+"/"+w.change.Ref.Name
+	}
+	for seq := w.event.Pass + 1; seq <= c.end; seq++ {
+		event := c.events(seq)
+		switch {
+		case event.Pass != w.event.Pass || event.Actor != w.event.Actor:
+		case event.Type == replay.Called && event.Call.Failed() && (event.Call.Fault != "" || event.Call.Code != 404):
+			messages = append(messages, event.Call.Message)
+		case event.Type == replay.Ended:
+			if event.Result.Label == "error" || event.Result.Label == "crashed" {
+				messages = append(messages, "")
+			}
+			return messages, own
+		}
+	}
+	return messages, own
+}
+
+func oneMore(before, after []string) bool {
+	old, err := strconv.Atoi(strings.Join(before, " "))
+	return (before == nil || err == nil) && slices.Equal(after, []string{strconv.Itoa(old + 1)})
+}

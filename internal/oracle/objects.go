@@ -1,0 +1,64 @@
+package oracle
+
+import (
+	"strings"
+
+	"github.com/reconsim/reconsim/replay"
+)
+
+// Incidental reports whether a resource only records what happens: Events and Leases.
+func Incidental(resource string) bool {
+	return resource == "events" || resource == "events.events.k8s.io" || resource == "leases.coordination.k8s.io"
+}
+
+// namesResource reports whether a name that a user wrote stands for the resource of ref.
+func namesResource(name string, ref replay.Ref) bool {
+	return name == ref.Resource || strings.HasPrefix(ref.Resource, name+".") || strings.EqualFold(name, ref.Kind)
+}
+
+// objectKey is equal for all references to one name, whether or not they give the kind.
+func objectKey(ref replay.Ref) string { return ref.Resource + "/" + ref.Namespace + "/" + ref.Name }
+
+func sameObject(a, b replay.Ref) bool {
+	return a.Name == b.Name && a.Resource == b.Resource && a.Namespace == b.Namespace
+}
+
+// changeTo returns what the event did to one object, or nil.
+func changeTo(event *replay.Event, ref replay.Ref) *replay.Change {
+	for i := len(event.Changes) - 1; i >= 0; i-- {
+		if sameObject(event.Changes[i].Ref, ref) {
+			return &event.Changes[i]
+		}
+	}
+	return nil
+}
+
+func uidOf(object *replay.Object) string { return string(object.Meta().GetUID()) }
+
+// waivable names an object as a waiver should, so that it covers the next generated name too.
+func waivable(ref replay.Ref, object *replay.Object) replay.Ref {
+	if object != nil && object.Meta().GetGenerateName() != "" {
+		ref.Name = object.Meta().GetGenerateName() + "*"
+	}
+	return ref
+}
+
+// outsideEffect says whether a call created or deleted something in an outside service.
+func outsideEffect(call *replay.Call) (created, deleted bool) {
+	if call == nil || call.Service == "" || call.Failed() && call.Fault != "loseReply" {
+		return false, false
+	}
+	verb := strings.ToLower(call.Verb)
+	return strings.HasPrefix(verb, "create"), strings.HasPrefix(verb, "delete")
+}
+
+// outsideRef names the target of a call to an outside service apart from any Kubernetes resource.
+func outsideRef(call *replay.Call) replay.Ref {
+	return replay.Ref{Resource: call.Service + ":" + call.Ref.Resource, Name: call.Ref.Name}
+}
+
+// touches reports whether a change only puts on or takes off the [TouchAnnotation].
+func touches(change *replay.Change) bool {
+	touched := func(object *replay.Object) bool { return object.Meta().GetAnnotations()[TouchAnnotation] != "" }
+	return change.Before != nil && touched(change.Before) != touched(change.Object)
+}
