@@ -1,0 +1,99 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/standin/actor"
+)
+
+// children connects owners with their few ReplicaSets or ControllerRevisions.
+type children[T kinds.Object] struct {
+	resource string
+	byOwner  actor.Groups[types.UID, string]
+	// orphans holds, by namespace, the names of those that have no controller.
+	orphans actor.Groups[string, string]
+	// owners holds those that have had a turn.
+	owners    map[types.UID]*parent
+	selectors actor.Selectors[*parent]
+}
+
+type parent struct {
+	key      string
+	selector labels.Selector
+	// seeking is set while there may be an orphan to adopt.
+	seeking bool
+}
+
+func (cs *children[T]) observeOwner(change apiserver.Change) {
+	if uid := change.New.GetUID(); change.Deleted {
+		cs.selectors.Remove(cs.owners[uid])
+		delete(cs.owners, uid)
+	}
+}
+
+func (cs *children[T]) observe(c actor.Client, change apiserver.Change) {
+	namespace, name := change.New.GetNamespace(), change.New.GetName()
+	var from, to types.UID
+	if change.Old != nil {
+		from = actor.ControllerUID(change.Old)
+	}
+	if !change.Deleted {
+		to = actor.ControllerUID(change.New)
+	}
+	cs.byOwner.Move(name, from, to)
+	for _, uid := range []types.UID{from, to} {
+		if p := cs.owners[uid]; p != nil {
+			c.Wake(p.key)
+		}
+	}
+	if change.Deleted || to != "" {
+		cs.orphans.Remove(namespace, name)
+		return
+	}
+	cs.orphans.Add(namespace, name)
+	for _, p := range cs.selectors.Selecting(namespace, change.New.GetLabels()) {
+		p.seeking = true
+		c.Wake(p.key)
+	}
+}
+
+// claim adopts and releases as the selector says, and returns the owner's children, oldest first.
+func (cs *children[T]) claim(c actor.Client, owner kinds.Object, selector *metav1.LabelSelector) ([]T, error) {
+	uid, namespace := owner.GetUID(), owner.GetNamespace()
+	p := cs.owners[uid]
+	if p == nil {
+		if cs.owners == nil {
+			cs.owners = map[types.UID]*parent{}
+		}
+		p = &parent{key: actor.Key(owner), selector: actor.Selector(selector), seeking: true}
+		cs.owners[uid] = p
+		cs.selectors.Add(p, namespace, p.selector)
+	}
+	names := actor.Sorted(cs.byOwner[uid])
+	if p.seeking {
+		names = append(names, actor.Sorted(cs.orphans[namespace])...)
+	}
+	var owned []T
+	for _, name := range names {
+		if obj := c.Store.Get(cs.resource, namespace, name); obj != nil {
+			if _, err := settleOwnership(c, cs.resource, owner, obj, p.selector); err != nil {
+				return nil, err
+			}
+		}
+		if obj := c.Store.Get(cs.resource, namespace, name); obj != nil && actor.ControllerUID(obj) == uid {
+			owned = append(owned, obj.(T))
+		}
+	}
+	p.seeking = false
+	slices.SortFunc(owned, func(a, b T) int {
+		return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return owned, nil
+}
