@@ -13,8 +13,11 @@ import (
 	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/standin/actor"
 	"github.com/reconsim/reconsim/internal/standin/budget"
+	"github.com/reconsim/reconsim/internal/standin/collector"
 	"github.com/reconsim/reconsim/internal/standin/kubelet"
+	"github.com/reconsim/reconsim/internal/standin/lifecycle"
 	"github.com/reconsim/reconsim/internal/standin/scheduler"
+	"github.com/reconsim/reconsim/internal/standin/volumes"
 	"github.com/reconsim/reconsim/internal/standin/workload"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -41,7 +44,13 @@ var cast = []struct {
 	{"replicaSet", controllerManager, plain(workload.NewReplicaSets)},
 	{"deployment", controllerManager, plain(workload.NewDeployments)},
 	{"daemonSet", controllerManager, plain(workload.NewDaemonSets)},
+	{"statefulSet", controllerManager, plain(workload.NewStatefulSets)},
+	{"job", controllerManager, plain(workload.NewJobs)},
 	{"disruptionBudget", controllerManager, plain(budget.New)},
+	{"garbageCollector", controllerManager, plain(collector.NewGarbage)},
+	{"namespace", controllerManager, plain(collector.NewNamespaces)},
+	{"volumes", controllerManager, plain(volumes.New)},
+	{"nodeLifecycle", controllerManager, plain(lifecycle.New)},
 }
 
 func plain[A actor.Actor](create func(actor.Client) A) func(actor.Client, Options) actor.Actor {

@@ -102,3 +102,10 @@ func (h history) prune(c actor.Client, limit *int32, inUse func(*appsv1.Controll
 	}
 	return c.Delete(actor.Revisions, unused[0], metav1.DeleteOptions{})
 }
+
+func (h history) named(name string) *appsv1.ControllerRevision {
+	if i := slices.IndexFunc(h, func(r *appsv1.ControllerRevision) bool { return r.Name == name }); i >= 0 {
+		return h[i]
+	}
+	return nil
+}
