@@ -1,0 +1,199 @@
+package apiserver
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	crdapply "k8s.io/apiextensions-apiserver/pkg/client/applyconfiguration"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/applyconfigurations"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconsim/reconsim/internal/kinds"
+)
+
+func (c *call) applying() bool { return c.req.Verb == Patch && c.req.PatchType == types.ApplyPatchType }
+
+func (c *call) readApplied() (*unstructured.Unstructured, error) {
+	applied := &unstructured.Unstructured{Object: map[string]any{}}
+	if err := yaml.Unmarshal(c.req.Patch, &applied.Object); err != nil {
+		return nil, badRequest("error decoding YAML: %v", err)
+	}
+	if err := yaml.UnmarshalStrict(c.req.Patch, &map[string]any{}); err != nil && c.judgeFields([]error{err}) {
+		return nil, badRequest("error strict decoding YAML: %v", err)
+	}
+	return applied, nil
+}
+
+// apply sets p.obj to the result of a server-side apply.
+func (c *call) apply(p *proposal) error {
+	applied, err := c.readApplied()
+	if err != nil {
+		return err
+	}
+	return c.applyObject(p, applied)
+}
+
+func (c *call) applyObject(p *proposal, applied *unstructured.Unstructured) error {
+	live := shallowCopy(p.old)
+	if len(p.writes) > 0 {
+		live.SetManagedFields(c.replay(p.writes))
+	}
+	manager, err := c.fieldManager(c.kind, c.req.Subresource)
+	if err != nil {
+		return err
+	}
+	result, err := manager.Apply(live, applied, c.req.FieldManager, c.req.Force != nil && *c.req.Force)
+	if err != nil {
+		return err
+	}
+	p.obj, p.writes = result.(kinds.Object), nil
+	p.obj.GetObjectKind().SetGroupVersionKind(c.kind.GVK)
+	p.obj.SetManagedFields(restamp(p.obj.GetManagedFields(), c.now(), live.GetManagedFields()))
+	if custom, ok := p.obj.(*unstructured.Unstructured); ok {
+		_, err = c.prune(custom)
+	}
+	return err
+}
+
+// applyScale applies a Scale's replicas to the object, which leaves their new ownership in p.obj, and returns the new Scale.
+func (c *call) applyScale(p *proposal, old *autoscalingv1.Scale) (*autoscalingv1.Scale, error) {
+	applied, err := c.readApplied()
+	if err != nil {
+		return nil, err
+	}
+	if applied.GroupVersionKind() != scaleKind {
+		return nil, badRequest("invalid object type: %s", applied.GroupVersionKind())
+	}
+	scale := old.DeepCopy()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(applied.Object, &autoscalingv1.Scale{}, true); err != nil {
+		return nil, errors.Join(errors.New("failed to create typed patch object"), err)
+	}
+	if version := applied.GetResourceVersion(); version != "" {
+		scale.ResourceVersion = version
+	}
+	parent := &unstructured.Unstructured{}
+	parent.SetGroupVersionKind(c.kind.GVK)
+	parent.SetName(c.key.name)
+	if replicas, found, _ := unstructured.NestedInt64(applied.Object, "spec", "replicas"); found {
+		scale.Spec.Replicas = int32(replicas)
+		if err := unstructured.SetNestedField(parent.Object, replicas, c.replicasPath()...); err != nil {
+			return nil, err
+		}
+	}
+	return scale, c.applyObject(p, parent)
+}
+
+// These parse large schemas, so they wait until an object needs managedFields.
+var (
+	builtinTypes    = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(kinds.Scheme()) })
+	definitionTypes = sync.OnceValue(func() managedfields.TypeConverter { return crdapply.NewTypeConverter(kinds.Scheme()) })
+)
+
+func (c *call) fieldManager(kind *kinds.Kind, subresource string) (*managedfields.FieldManager, error) {
+	var converter managedfields.TypeConverter
+	switch {
+	case kind.Custom:
+		var err error
+		if converter, err = c.table.definition.TypeConverter(); err != nil {
+			return nil, err
+		}
+	case kind.Resource == definitions:
+		converter = definitionTypes()
+	default:
+		converter = builtinTypes()
+	}
+	ignored := map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(kind.GVK.GroupVersion().String()): resetFields(kind, subresource)}
+	adapter := versions{c}
+	return managedfields.NewDefaultCRDFieldManager(converter, adapter, adapter, adapter, kind.GVK, kind.GVK.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(ignored))
+}
+
+// resetFields returns the fields that a write to the subresource cannot change, and so cannot come to own.
+func resetFields(kind *kinds.Kind, subresource string) *fieldpath.Set {
+	path := fieldpath.MakePathOrDie
+	switch {
+	case !slices.Contains(kind.Subresources, "status"):
+		return fieldpath.NewSet()
+	case subresource != "status":
+		return fieldpath.NewSet(path("status"))
+	case kind.Custom, kind.Resource == definitions:
+		return fieldpath.NewSet(path("metadata"), path("spec"))
+	case kind.Resource == pods:
+		return fieldpath.NewSet(path("spec"), path("metadata", "deletionTimestamp"), path("metadata", "ownerReferences"))
+	case kind.Resource == "deployments.apps":
+		return fieldpath.NewSet(path("spec"), path("metadata", "labels"))
+	}
+	return fieldpath.NewSet(path("spec"))
+}
+
+// versions is the scheme that a field manager sees: the versions of one call's resource.
+type versions struct{ c *call }
+
+func (v versions) kind(gvk schema.GroupVersionKind) (*kinds.Kind, error) {
+	if definition := v.c.table.definition; definition != nil {
+		if version := definition.Version(gvk.Version); version != nil {
+			return version.Kind, nil
+		}
+	} else if kind := kinds.Builtin().ByGVK(gvk); kind != nil {
+		return kind, nil
+	}
+	return nil, runtime.NewNotRegisteredErrForKind("reconsim", gvk)
+}
+
+func (v versions) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
+	kind, err := v.kind(gvk)
+	if err != nil {
+		return nil, err
+	}
+	return emptyObject(kind), nil
+}
+
+func (v versions) Default(obj runtime.Object) { v.c.setDefaults(obj.(kinds.Object)) }
+
+func (v versions) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
+	from := in.GetObjectKind().GroupVersionKind()
+	gvk := target.(schema.GroupVersion).WithKind(from.Kind)
+	if gvk == from {
+		return in, nil
+	}
+	to, err := v.kind(gvk)
+	if err != nil {
+		return nil, err
+	}
+	return v.c.convert(v.c.table, in.(kinds.Object), to)
+}
+
+var errUnusedConversion = errors.New("a field manager converts only whole objects")
+
+func (versions) Convert(_, _, _ any) error { return errUnusedConversion }
+
+func (versions) ConvertFieldLabel(schema.GroupVersionKind, string, string) (string, string, error) {
+	return "", "", errUnusedConversion
+}
+
+// updatedFields returns the managedFields that an ordinary write leaves. If they cannot be worked out
+// they are dropped, as a real server drops them.
+func (c *call) updatedFields(w *write, before []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	live := emptyObject(w.kind)
+	if w.live != nil {
+		live = shallowCopy(w.live)
+		live.SetManagedFields(before)
+	}
+	manager, err := c.fieldManager(w.kind, w.subresource)
+	if err != nil {
+		return nil
+	}
+	result, err := manager.Update(live, shallowCopy(w.sent), w.manager)
+	if err != nil {
+		return nil
+	}
+	return restamp(result.(kinds.Object).GetManagedFields(), w.time, slices.Concat(before, w.sent.GetManagedFields()))
+}
