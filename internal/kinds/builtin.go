@@ -4,22 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	batchv1 "k8s.io/api/batch/v1"
-	certificatesv1 "k8s.io/api/certificates/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	eventsv1 "k8s.io/api/events/v1"
-	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	nodev1 "k8s.io/api/node/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,77 +31,77 @@ func Builtin() *Set { return builtin() }
 const namespaced, clusterWide = true, false
 
 var builtin = sync.OnceValue(func() *Set {
-	event := define[corev1.Event](namespaced, "events ev", "", Rules{})
-	autoscaler := define[autoscalingv2.HorizontalPodAutoscaler](namespaced, "horizontalpodautoscalers hpa @all", "status", Rules{})
+	event := define(namespaced, "events ev", "", coreEventRules)
+	autoscalers := define(namespaced, "horizontalpodautoscalers hpa @all", "status", autoscalerRules)
 	return (*Set)(nil).With(
-		define[corev1.ConfigMap](namespaced, "configmaps cm", "", Rules{}),
-		define[corev1.Endpoints](namespaced, "endpoints ep", "", Rules{}),
+		define(namespaced, "configmaps cm", "", configMapRules),
+		define(namespaced, "endpoints ep", "", endpointsRules),
 		event,
-		define[corev1.LimitRange](namespaced, "limitranges limits", "", Rules{}),
-		define[corev1.Namespace](clusterWide, "namespaces ns", "finalize status", Rules{}),
-		define[corev1.Node](clusterWide, "nodes no", "proxy status", Rules{}),
-		define[corev1.PersistentVolumeClaim](namespaced, "persistentvolumeclaims pvc", "status", Rules{}),
-		define[corev1.PersistentVolume](clusterWide, "persistentvolumes pv", "status", Rules{}),
-		define[corev1.Pod](namespaced, "pods po @all", "attach binding ephemeralcontainers eviction exec log portforward proxy resize status", Rules{}),
-		define[corev1.PodTemplate](namespaced, "podtemplates", "", Rules{}),
-		define[corev1.ReplicationController](namespaced, "replicationcontrollers rc @all", "scale status", Rules{}),
-		define[corev1.ResourceQuota](namespaced, "resourcequotas quota", "status", Rules{}),
-		define[corev1.Secret](namespaced, "secrets", "", Rules{}),
-		define[corev1.ServiceAccount](namespaced, "serviceaccounts sa", "token", Rules{}),
-		define[corev1.Service](namespaced, "services svc @all", "proxy status", Rules{}),
+		define(namespaced, "limitranges limits", "", limitRangeRules),
+		define(clusterWide, "namespaces ns", "finalize status", namespaceRules),
+		define(clusterWide, "nodes no", "proxy status", nodeRules),
+		define(namespaced, "persistentvolumeclaims pvc", "status", claimRules),
+		define(clusterWide, "persistentvolumes pv", "status", persistentVolumeRules),
+		define(namespaced, "pods po @all", "attach binding ephemeralcontainers eviction exec log portforward proxy resize status", podRules),
+		define(namespaced, "podtemplates", "", podTemplateRules),
+		define(namespaced, "replicationcontrollers rc @all", "scale status", replicationControllerRules),
+		define(namespaced, "resourcequotas quota", "status", quotaRules),
+		define(namespaced, "secrets", "", secretRules),
+		define(namespaced, "serviceaccounts sa", "token", serviceAccountRules),
+		define(namespaced, "services svc @all", "proxy status", serviceRules),
 
-		define[appsv1.ControllerRevision](namespaced, "controllerrevisions", "", Rules{}),
-		define[appsv1.DaemonSet](namespaced, "daemonsets ds @all", "status", Rules{}),
-		define[appsv1.Deployment](namespaced, "deployments deploy @all", "scale status", Rules{}),
-		define[appsv1.ReplicaSet](namespaced, "replicasets rs @all", "scale status", Rules{}),
-		define[appsv1.StatefulSet](namespaced, "statefulsets sts @all", "scale status", Rules{}),
+		define(namespaced, "controllerrevisions", "", controllerRevisionRules),
+		define(namespaced, "daemonsets ds @all", "status", daemonSetRules),
+		define(namespaced, "deployments deploy @all", "scale status", deploymentRules),
+		define(namespaced, "replicasets rs @all", "scale status", replicaSetRules),
+		define(namespaced, "statefulsets sts @all", "scale status", statefulSetRules),
 
-		viewOf(event, define[eventsv1.Event](namespaced, "events ev", "", Rules{}), eventToCore, eventFromCore),
-		autoscaler,
+		viewOf(event, define(namespaced, "events ev", "", eventRules), eventToCore, eventFromCore),
+		autoscalers,
 
-		define[batchv1.CronJob](namespaced, "cronjobs cj @all", "status", Rules{}),
-		define[batchv1.Job](namespaced, "jobs @all", "status", Rules{}),
+		define(namespaced, "cronjobs cj @all", "status", cronJobRules),
+		define(namespaced, "jobs @all", "status", jobRules),
 
-		define[certificatesv1.CertificateSigningRequest](clusterWide, "certificatesigningrequests csr", "approval status", Rules{}),
+		define(clusterWide, "certificatesigningrequests csr", "approval status", signingRequestRules),
 
-		define[networkingv1.IngressClass](clusterWide, "ingressclasses", "", Rules{}),
-		define[networkingv1.Ingress](namespaced, "ingresses ing", "status", Rules{}),
-		define[networkingv1.IPAddress](clusterWide, "ipaddresses ip", "", Rules{}),
-		define[networkingv1.NetworkPolicy](namespaced, "networkpolicies netpol", "", Rules{}),
-		define[networkingv1.ServiceCIDR](clusterWide, "servicecidrs", "status", Rules{}),
+		define(clusterWide, "ingressclasses", "", ingressClassRules),
+		define(namespaced, "ingresses ing", "status", ingressRules),
+		define(clusterWide, "ipaddresses ip", "", rules[networkingv1.IPAddress]{name: segmentName}),
+		define(namespaced, "networkpolicies netpol", "", networkPolicyRules),
+		define(clusterWide, "servicecidrs", "status", serviceCIDRRules),
 
-		define[policyv1.PodDisruptionBudget](namespaced, "poddisruptionbudgets pdb", "status", Rules{}),
+		define(namespaced, "poddisruptionbudgets pdb", "status", budgetRules),
 
-		define[rbacv1.ClusterRoleBinding](clusterWide, "clusterrolebindings", "", Rules{}),
-		define[rbacv1.ClusterRole](clusterWide, "clusterroles", "", Rules{}),
-		define[rbacv1.RoleBinding](namespaced, "rolebindings", "", Rules{}),
-		define[rbacv1.Role](namespaced, "roles", "", Rules{}),
+		define(clusterWide, "clusterrolebindings", "", clusterRoleBindingRules),
+		define(clusterWide, "clusterroles", "", clusterRoleRules),
+		define(namespaced, "rolebindings", "", roleBindingRules),
+		define(namespaced, "roles", "", roleRules),
 
-		define[storagev1.CSIDriver](clusterWide, "csidrivers", "", Rules{}),
-		define[storagev1.CSINode](clusterWide, "csinodes", "", Rules{}),
-		define[storagev1.CSIStorageCapacity](namespaced, "csistoragecapacities", "", Rules{}),
-		define[storagev1.StorageClass](clusterWide, "storageclasses sc", "", Rules{}),
-		define[storagev1.VolumeAttachment](clusterWide, "volumeattachments", "status", Rules{}),
-		define[storagev1.VolumeAttributesClass](clusterWide, "volumeattributesclasses vac", "", Rules{}),
+		define(clusterWide, "csidrivers", "", csiDriverRules),
+		define(clusterWide, "csinodes", "", rules[storagev1.CSINode]{needsVersion: true, returnsDeleted: true}),
+		define(namespaced, "csistoragecapacities", "", rules[storagev1.CSIStorageCapacity]{needsVersion: true}),
+		define(clusterWide, "storageclasses sc", "", storageClassRules),
+		define(clusterWide, "volumeattachments", "status", volumeAttachmentRules),
+		define(clusterWide, "volumeattributesclasses vac", "", volumeAttributesClassRules),
 
-		define[admissionv1.MutatingWebhookConfiguration](clusterWide, "mutatingwebhookconfigurations @api-extensions", "", Rules{}),
-		define[admissionv1.ValidatingAdmissionPolicy](clusterWide, "validatingadmissionpolicies @api-extensions", "status", Rules{}),
-		define[admissionv1.ValidatingAdmissionPolicyBinding](clusterWide, "validatingadmissionpolicybindings @api-extensions", "", Rules{}),
-		define[admissionv1.ValidatingWebhookConfiguration](clusterWide, "validatingwebhookconfigurations @api-extensions", "", Rules{}),
+		define(clusterWide, "mutatingwebhookconfigurations @api-extensions", "", mutatingWebhookRules),
+		define(clusterWide, "validatingadmissionpolicies @api-extensions", "status", admissionPolicyRules),
+		define(clusterWide, "validatingadmissionpolicybindings @api-extensions", "", admissionPolicyBindingRules),
+		define(clusterWide, "validatingwebhookconfigurations @api-extensions", "", validatingWebhookRules),
 
-		define[apiextensionsv1.CustomResourceDefinition](clusterWide, "customresourcedefinitions crd crds @api-extensions", "status", Rules{}),
-		define[schedulingv1.PriorityClass](clusterWide, "priorityclasses pc", "", Rules{}),
-		define[coordinationv1.Lease](namespaced, "leases", "", Rules{}),
-		define[nodev1.RuntimeClass](clusterWide, "runtimeclasses", "", Rules{}),
-		define[discoveryv1.EndpointSlice](namespaced, "endpointslices", "", Rules{}),
+		define(clusterWide, "customresourcedefinitions crd crds @api-extensions", "status", rules[apiextensionsv1.CustomResourceDefinition]{needsVersion: true}),
+		define(clusterWide, "priorityclasses pc", "", priorityClassRules),
+		define(namespaced, "leases", "", leaseRules),
+		define(clusterWide, "runtimeclasses", "", runtimeClassRules),
+		define(namespaced, "endpointslices", "", endpointSliceRules),
 
-		define[resourcev1.DeviceClass](clusterWide, "deviceclasses", "", Rules{}),
-		define[resourcev1.ResourceClaim](namespaced, "resourceclaims", "status", Rules{}),
-		define[resourcev1.ResourceClaimTemplate](namespaced, "resourceclaimtemplates", "", Rules{}),
-		define[resourcev1.ResourceSlice](clusterWide, "resourceslices", "", Rules{}),
+		define(clusterWide, "deviceclasses", "", deviceClassRules),
+		define(namespaced, "resourceclaims", "status", resourceClaimRules),
+		define(namespaced, "resourceclaimtemplates", "", resourceClaimTemplateRules),
+		define(clusterWide, "resourceslices", "", resourceSliceRules),
 
-		define[flowcontrolv1.FlowSchema](clusterWide, "flowschemas", "status", Rules{}),
-		define[flowcontrolv1.PriorityLevelConfiguration](clusterWide, "prioritylevelconfigurations", "status", Rules{}),
+		define(clusterWide, "flowschemas", "status", flowSchemaRules),
+		define(clusterWide, "prioritylevelconfigurations", "status", priorityLevelRules),
 	)
 })
 
@@ -127,7 +112,7 @@ type pointer[T any] interface {
 }
 
 // define describes T. Its names are the plural, then any short names, then any categories, each after an @.
-func define[T any, P pointer[T]](inNamespace bool, names, subresources string, rules Rules) *Kind {
+func define[T any, P pointer[T]](inNamespace bool, names, subresources string, own rules[T]) *Kind {
 	gvks, _, err := Scheme().ObjectKinds(P(new(T)))
 	utilruntime.Must(err)
 	words := strings.Fields(names)
@@ -135,7 +120,7 @@ func define[T any, P pointer[T]](inNamespace bool, names, subresources string, r
 		GVK: gvks[0], Plural: words[0], Singular: strings.ToLower(gvks[0].Kind),
 		Namespaced: inNamespace, Subresources: strings.Fields(subresources),
 		New:   func() Object { return P(new(T)) },
-		Rules: rules,
+		Rules: untyped[T, P](own),
 	}
 	kind.Resource = kind.GVR().GroupResource().String()
 	for _, word := range words[1:] {

@@ -4,6 +4,7 @@ package kinds
 import (
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -34,6 +35,8 @@ type Kind struct {
 	Resource string
 	// New returns an empty object.
 	New func() Object
+	// Definition is what defines a custom kind.
+	Definition *apiextensionsv1.CustomResourceDefinition
 	// View is set for a built-in kind whose objects are stored as another kind's.
 	View *View
 	Rules

@@ -1,0 +1,127 @@
+package kinds
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+)
+
+var budgetRules = rules[policyv1.PodDisruptionBudget]{
+	name: segmentName,
+	halves: split(func(b *policyv1.PodDisruptionBudget) (*policyv1.PodDisruptionBudgetSpec, *policyv1.PodDisruptionBudgetStatus) {
+		return &b.Spec, &b.Status
+	}),
+	changed: func(b, old *policyv1.PodDisruptionBudget) bool { return differ(&b.Spec, &old.Spec) },
+	check: func(root spot, b, _ *policyv1.PodDisruptionBudget) {
+		at, spec := root.in("spec"), &b.Spec
+		if spec.MinAvailable != nil && spec.MaxUnavailable != nil {
+			at.invalid(spec, "minAvailable and maxUnavailable cannot be both set")
+		}
+		if spec.MinAvailable != nil {
+			at.in("minAvailable").share(*spec.MinAvailable)
+		}
+		if spec.MaxUnavailable != nil {
+			at.in("maxUnavailable").share(*spec.MaxUnavailable)
+		}
+		at.in("selector").selector(spec.Selector)
+		optionalOneOf(at.in("unhealthyPodEvictionPolicy"), spec.UnhealthyPodEvictionPolicy, policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
+	},
+	checkStatus: func(root spot, b, _ *policyv1.PodDisruptionBudget) {
+		at := root.in("status")
+		at.in("conditions").conditions(b.Status.Conditions)
+		nonNegative(at.in("disruptionsAllowed"), b.Status.DisruptionsAllowed)
+		nonNegative(at.in("currentHealthy"), b.Status.CurrentHealthy)
+		nonNegative(at.in("desiredHealthy"), b.Status.DesiredHealthy)
+		nonNegative(at.in("expectedPods"), b.Status.ExpectedPods)
+	},
+	needsVersion: true,
+}
+
+var quotaRules = rules[corev1.ResourceQuota]{
+	defaults: func(q *corev1.ResourceQuota) { roundUp(q.Spec.Hard, q.Status.Hard, q.Status.Used) },
+	halves: split(func(q *corev1.ResourceQuota) (*corev1.ResourceQuotaSpec, *corev1.ResourceQuotaStatus) {
+		return &q.Spec, &q.Status
+	}),
+	check: func(root spot, q, old *corev1.ResourceQuota) {
+		checkQuota(root.in("spec", "hard"), q.Spec.Hard)
+		at := root.in("spec", "scopes")
+		for _, scope := range q.Spec.Scopes {
+			if !slices.Contains(quotaScopes, scope) {
+				at.invalid(q.Spec.Scopes, "unsupported scope")
+			}
+		}
+		if old != nil {
+			at.immutable(slices.Sorted(slices.Values(q.Spec.Scopes)), slices.Sorted(slices.Values(old.Spec.Scopes)))
+		}
+	},
+	checkStatus: func(root spot, q, _ *corev1.ResourceQuota) {
+		checkQuota(root.in("status", "hard"), q.Status.Hard)
+		checkQuota(root.in("status", "used"), q.Status.Used)
+	},
+	returnsDeleted: true,
+}
+
+var quotaScopes = []corev1.ResourceQuotaScope{
+	"Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass", "CrossNamespacePodAffinity", "VolumeAttributesClass",
+}
+
+func checkQuota(list spot, amounts corev1.ResourceList) {
+	for name, quantity := range sorted(list, amounts) {
+		at := list.key(string(name))
+		at.is(qualifiedName, string(name))
+		if !strings.Contains(string(name), "/") && !isQuotaResource(name) {
+			at.invalid(name, "must be a standard resource for quota")
+		}
+		checkQuantity(at, name, quantity)
+	}
+}
+
+var limitRangeRules = rules[corev1.LimitRange]{
+	defaults: func(r *corev1.LimitRange) {
+		all := func(corev1.ResourceName) bool { return true }
+		for i := range r.Spec.Limits {
+			limit := &r.Spec.Limits[i]
+			roundUp(limit.Max, limit.Min, limit.Default, limit.DefaultRequest, limit.MaxLimitRequestRatio)
+			if limit.Type == corev1.LimitTypeContainer {
+				fillResources(&limit.Default, limit.Max, all)
+				fillResources(&limit.DefaultRequest, limit.Default, all)
+				fillResources(&limit.DefaultRequest, limit.Min, all)
+			}
+		}
+	},
+	check: func(root spot, r, _ *corev1.LimitRange) {
+		for i := range r.Spec.Limits {
+			checkLimit(root.in("spec", "limits").item(i), r.Spec.Limits, i)
+		}
+	},
+	createOnUpdate: true,
+}
+
+func checkLimit(at spot, limits []corev1.LimitRangeItem, i int) {
+	limit := &limits[i]
+	if !strings.Contains(string(limit.Type), "/") && !slices.Contains([]corev1.LimitType{"Pod", "Container", "PersistentVolumeClaim"}, limit.Type) {
+		at.in("type").invalid(limit.Type, "must be a standard limit type or fully qualified")
+	}
+	if repeats(limits, i, func(l *corev1.LimitRangeItem) corev1.LimitType { return l.Type }) {
+		at.in("type").duplicate(limit.Type)
+	}
+	if limit.Type == corev1.LimitTypePod {
+		at.in("default").forbidIf(len(limit.Default) > 0, "may not be specified when `type` is 'Pod'")
+		at.in("defaultRequest").forbidIf(len(limit.DefaultRequest) > 0, "may not be specified when `type` is 'Pod'")
+	}
+	ordered := func(blamed string, low, high corev1.ResourceList) {
+		for name, small := range sorted(at, low) {
+			if large, set := high[name]; set && small.Cmp(large) > 0 {
+				at.in(blamed).key(string(name)).invalid(text(small), "value "+text(small)+" is greater than "+text(large))
+			}
+		}
+	}
+	ordered("min", limit.Min, limit.Max)
+	ordered("defaultRequest", limit.Min, limit.DefaultRequest)
+	ordered("defaultRequest", limit.DefaultRequest, limit.Max)
+	ordered("defaultRequest", limit.DefaultRequest, limit.Default)
+	ordered("default", limit.Min, limit.Default)
+	ordered("default", limit.Default, limit.Max)
+}
