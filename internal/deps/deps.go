@@ -9,6 +9,7 @@ import (
 	_ "github.com/google/renameio/v2"
 	_ "github.com/google/jsonschema-go/jsonschema"
 	_ "github.com/rogpeppe/go-internal/testscript"
+	_ "github.com/robfig/cron/v3"
 	_ "github.com/spf13/cobra"
 	_ "go.uber.org/goleak"
 	_ "go.yaml.in/yaml/v3"
