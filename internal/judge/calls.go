@@ -2,17 +2,12 @@ package judge
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/suggest"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
-
-var verbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
 
 func isEvents(resource string) bool {
 	return resource == "events" || resource == "events.events.k8s.io"
@@ -26,19 +21,14 @@ func isChatter(resource string) bool {
 // NewCallMatcher returns a test for the calls of hosted controllers that a selector means.
 // It ignores Nth, and needs nothing of a call's answer.
 func NewCallMatcher(want scenarios.Call, known *kinds.Set) (func(*replay.Event) bool, error) {
-	if want.Service == "" {
-		if want.Verb != "" && !slices.Contains(verbs, want.Verb) {
-			return nil, fmt.Errorf("unknown verb %q%s", want.Verb, suggest.Hint(want.Verb, verbs))
-		}
-		if want.Resource != "" {
-			kind, err := (&kindNames{kinds: known}).Kind(want.Resource)
-			switch {
-			case err == nil:
-				want.Resource = kind.Resource
-			case strings.Count(want.Resource, ".") < 2:
-				// A full name is let through: a controller may install that resource later.
-				return nil, err
-			}
+	if want.Service == "" && want.Resource != "" {
+		kind, err := (&kindNames{kinds: known}).Kind(want.Resource)
+		switch {
+		case err == nil:
+			want.Resource = kind.Resource
+		case strings.Count(want.Resource, ".") < 2:
+			// A full name is let through: a controller may install that resource later.
+			return nil, err
 		}
 	}
 	anyEvents := want.Service == "" && isEvents(want.Resource)

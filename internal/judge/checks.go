@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/suggest"
+	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -36,7 +36,7 @@ func checks(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
 			return nil, at(entry.At, fmt.Errorf("%q is an invariant, not a check; name it under invariants", entry.Name))
 		}
 		if !slices.Contains(CheckNames(), entry.Name) {
-			return nil, at(entry.At, fmt.Errorf("unknown check %q%s", entry.Name, suggest.Hint(entry.Name, CheckNames())))
+			return nil, at(entry.At, fmt.Errorf("unknown check %q; %s", entry.Name, words.Suggest(entry.Name, CheckNames())))
 		}
 	}
 	var list []invariants.Invariant

@@ -30,7 +30,7 @@ type Expectation struct {
 	seen     int
 }
 
-// NewExpectation checks an expect step against the kinds that are served.
+// NewExpectation checks a validated expect step against the kinds that are served.
 func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, error) {
 	x, names := &Expectation{spec: spec}, &kindNames{kinds: known}
 	if spec.CEL != "" {
@@ -45,8 +45,8 @@ func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, err
 		return x, nil
 	}
 	resource, name, _ := strings.Cut(cmp.Or(spec.Object, spec.Objects), "/")
-	if (spec.Object != "") != (name != "") {
-		return nil, errors.New(`an expect takes an object such as "pod/web", or objects such as "pods"`)
+	if spec.Objects != "" && name != "" {
+		return nil, errors.New(`objects takes a resource such as "pods"; for one of them, use object`)
 	}
 	kind, err := names.Kind(resource)
 	if err != nil {
@@ -87,9 +87,6 @@ func (x *Expectation) Holds(panel *invariants.Panel, now time.Time) bool {
 		return x.cel.last.Holds
 	case x.ref.Name == "":
 		x.recount(panel)
-		if x.spec.Count == nil {
-			return len(x.matching) > 0
-		}
 		return len(x.matching) == *x.spec.Count
 	}
 	object := panel.State().Get(x.ref)
@@ -189,12 +186,9 @@ func (x *Expectation) place() string {
 }
 
 func (x *Expectation) wrongCount(panel *invariants.Panel) replay.Finding {
-	want, tooFew := "at least 1", true
-	if x.spec.Count != nil {
-		want, tooFew = fmt.Sprint(*x.spec.Count), len(x.matching) < *x.spec.Count
-	}
+	want, tooFew := *x.spec.Count, len(x.matching) < *x.spec.Count
 	what := strings.TrimSpace(x.ref.Resource + " " + x.spec.Selector)
-	finding := replay.Finding{Message: fmt.Sprintf("%d of %s match%s, not %s.", len(x.matching), what, x.place(), want)}
+	finding := replay.Finding{Message: fmt.Sprintf("%d of %s match%s, not %d.", len(x.matching), what, x.place(), want)}
 	const namesShown = 10
 	var names []string
 	for _, ref := range slices.SortedFunc(maps.Keys(x.matching), compareRefs) {

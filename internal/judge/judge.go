@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/suggest"
+	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -64,7 +64,7 @@ func build(spec scenarios.Invariant, known *kindNames, registered []invariants.I
 		if slices.Contains(CheckNames(), spec.Name) {
 			return invariant, fmt.Errorf("%q is a check, not an invariant; name it under checks", spec.Name)
 		}
-		return invariant, fmt.Errorf("unknown invariant %q%s", spec.Name, suggest.Hint(spec.Name, choices))
+		return invariant, fmt.Errorf("unknown invariant %q; %s", spec.Name, words.Suggest(spec.Name, choices))
 	}
 	if err != nil {
 		return invariant, fmt.Errorf("invariant %s: %w", spec.Name, err)

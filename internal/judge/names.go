@@ -3,13 +3,12 @@ package judge
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/suggest"
+	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -89,17 +88,21 @@ func (n *kindNames) Kind(name string) (*kinds.Kind, error) {
 	for _, kind := range n.kinds.All() {
 		choices = append(choices, kind.Plural, kind.Resource)
 	}
-	hint := suggest.Hint(name, slices.Compact(choices))
-	if hint == "" || strings.Contains(name, ".") {
-		hint += "; a custom resource needs its CustomResourceDefinition in the scenario"
+	if nearest := words.Nearest(name, choices); nearest != "" {
+		return nil, fmt.Errorf("unknown resource %q; try %q", name, nearest)
 	}
-	return nil, fmt.Errorf("unknown resource %q%s", name, hint)
+	return nil, fmt.Errorf("unknown resource %q; a custom one needs its CustomResourceDefinition in the scenario", name)
 }
+
+var verbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
 
 // Calls returns the matcher for a selector.
 func (n *kindNames) Calls(call scenarios.Call) (func(*replay.Event) bool, error) {
 	if err := n.checkController(call.Controller); err != nil {
 		return nil, err
+	}
+	if call.Verb != "" && call.Service == "" && !slices.Contains(verbs, call.Verb) {
+		return nil, fmt.Errorf("unknown verb %q; %s", call.Verb, words.Suggest(call.Verb, verbs))
 	}
 	if call.Resource != "" && call.Service == "" {
 		if _, err := n.Kind(call.Resource); err != nil {
@@ -111,7 +114,7 @@ func (n *kindNames) Calls(call scenarios.Call) (func(*replay.Event) bool, error)
 
 func (n *kindNames) checkController(name string) error {
 	if name != "" && len(n.controllers) > 0 && !slices.Contains(n.controllers, name) {
-		return fmt.Errorf("the scenario starts no controller %q%s", name, suggest.Hint(name, n.controllers))
+		return fmt.Errorf("the scenario starts no controller %q; %s", name, words.Suggest(name, n.controllers))
 	}
 	return nil
 }
