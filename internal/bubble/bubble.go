@@ -36,16 +36,17 @@ const (
 
 // Bubble is the main goroutine's handle. Only Wake and Progress may be called by others.
 type Bubble struct {
-	id       string
-	wake     chan struct{}
-	ask      chan struct{}
-	idle     chan struct{}
-	nudged   chan struct{}
-	timer    *time.Timer
-	asking   bool
-	locked   bool
-	stuck    bool
-	watchdog *watchdog
+	id        string
+	wake      chan struct{}
+	ask       chan struct{}
+	idle      chan struct{}
+	nudged    chan struct{}
+	neverStop chan struct{}
+	timer     *time.Timer
+	asking    bool
+	locked    bool
+	stuck     bool
+	watchdog  *watchdog
 }
 
 var (
@@ -77,11 +78,9 @@ func Run(start time.Time, settings Settings, main func(*Bubble)) Aftermath {
 		defer func() { ended <- recover() != nil }()
 		synctest.Test(new(testing.T), func(*testing.T) {
 			time.Sleep(time.Until(start))
-			var release func()
-			restore, release = settings.install()
 			b.open()
+			restore = settings.install(b.neverStop)
 			main(b)
-			release()
 			b.close()
 			if b.stuck {
 				close(abandoned)
@@ -111,6 +110,7 @@ func (b *Bubble) open() {
 	b.id = currentBubble()
 	b.wake, b.nudged = make(chan struct{}, 1), make(chan struct{}, 1)
 	b.ask, b.idle = make(chan struct{}, 1), make(chan struct{}, 1)
+	b.neverStop = make(chan struct{})
 	b.timer = time.NewTimer(time.Hour)
 	b.watchdog.attach(func() { signal(b.nudged) })
 	go func() {
@@ -144,7 +144,9 @@ func (b *Bubble) Wake() { signal(b.wake) }
 func (b *Bubble) Progress() { b.watchdog.progress.Add(1) }
 
 // Allow gives goroutines more real time than usual, for a large cluster.
-func (b *Bubble) Allow(extra time.Duration) { b.watchdog.patience.Store(int64(defaultPatience + extra)) }
+func (b *Bubble) Allow(extra time.Duration) {
+	b.watchdog.patience.Store(int64(defaultPatience + extra))
+}
 
 // Quiet waits until no other goroutine can run. The clock does not move.
 func (b *Bubble) Quiet() Rest {
@@ -222,9 +224,14 @@ func (b *Bubble) Stalled() bool {
 	return true
 }
 
+// Stuck reports whether the bubble has hung or stalled for good.
+func (b *Bubble) Stuck() bool { return b.stuck }
+
+// StopTheUnstoppable closes wait.NeverStop, so that what runs until the process ends does end.
+func (b *Bubble) StopTheUnstoppable() { close(b.neverStop) }
+
 // Goroutines returns the others in the bubble.
 func (b *Bubble) Goroutines() []Goroutine {
 	inside, _ := b.goroutines()
 	return inside
 }
-

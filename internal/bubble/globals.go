@@ -30,8 +30,8 @@ type Settings struct {
 	Panicked func(value any)
 }
 
-// install is called inside the bubble. So is release, at the end; restore is called outside it.
-func (s Settings) install() (restore, release func()) {
+// install is called inside the bubble, and restore outside it.
+func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 	exact.Seed(s.Seed)
 
 	debug, hadDebug := os.LookupEnv("GODEBUG")
@@ -54,7 +54,7 @@ func (s Settings) install() (restore, release func()) {
 	utilruntime.ReallyCrash = false
 
 	// Waiting on a channel that was made outside the bubble would stop the clock.
-	neverStop, runEnded := wait.NeverStop, make(chan struct{})
+	neverStop := wait.NeverStop
 	wait.NeverStop = runEnded
 
 	gates := features.FeatureGates()
@@ -74,7 +74,7 @@ func (s Settings) install() (restore, release func()) {
 			_ = os.Unsetenv("GODEBUG")
 		}
 		forgetMarks()
-	}, func() { close(runEnded) }
+	}
 }
 
 func seedGlobals(seed int64) {

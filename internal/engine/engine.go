@@ -1,0 +1,210 @@
+// Package engine runs one scenario: it owns the clock, decides what happens next, injects faults and writes the log.
+//
+// One goroutine, the scheduler, makes every decision. Controllers' goroutines only leave requests
+// and notes for it, and it takes them up when all of them are at rest, in an order that depends
+// on their content and never on their arrival.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/bubble"
+	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/standin"
+	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// Program is a controller that a scenario can start.
+type Program struct {
+	// Run runs one life of the controller, until ctx ends.
+	Run func(ctx context.Context, p *Process) error
+	// Manager is set for a controller-runtime manager. Any other program is one long pass.
+	Manager bool
+}
+
+// Config is all that a run needs.
+type Config struct {
+	Scenario *scenarios.Scenario
+	// Programs has one entry for each of the scenario's controllers.
+	Programs   []Program
+	Start      time.Time
+	Invariants []invariants.Invariant
+	// Baseline, if set, is logged before the final settling. Probe asks for the probes after it.
+	Baseline *replay.Baseline
+	Probe    bool
+	// DryRun stops once the objects are loaded and the steps are checked.
+	DryRun bool
+	// Logged is told of each event, and Logger gets the controllers' own logging.
+	Logged func(*replay.Event)
+	Logger logr.Logger
+}
+
+// Result is a finished run. Its last event holds the verdict.
+type Result struct {
+	Events []*replay.Event
+	State  *replay.State
+	// Departures is what the scenario's seed amounted to.
+	Departures []scenarios.Departure
+	// Poisoned is set if a goroutine of the run is still spinning.
+	Poisoned bool
+}
+
+// InvalidError marks an error as the scenario's or the set-up's fault, not as a controller's behaviour.
+type InvalidError struct{ error }
+
+// Invalid marks err as invalid input.
+func Invalid(err error) error { return InvalidError{err} }
+
+// Unwrap returns the cause.
+func (e InvalidError) Unwrap() error { return e.error }
+
+type engine struct {
+	Config
+	bubble   *bubble.Bubble
+	server   *apiserver.Server
+	standIns *standin.Set
+	panel    *invariants.Panel
+	limits   limits
+	seed     int64
+	// scenarioKinds names the built-in kinds and all that the scenario defines.
+	scenarioKinds *kinds.Set
+
+	controllers []*controller
+	events      []*replay.Event
+	findings    []replay.Finding
+	stats       replay.Stats
+	secrets     secrets
+	applied     map[replay.Ref]scenarios.Fields
+
+	agenda   agenda
+	settling settling
+	faults   faults
+
+	// stopped is set when the run's outcome is known, and closing once it has stopped logging.
+	stopped, closing bool
+	// completed is set if nothing stopped it before its end.
+	completed bool
+
+	// mu guards what controllers' goroutines touch: these fields, queues and streams.
+	mu       sync.Mutex
+	arrivals []*call
+	notes    []note
+	// cause is why keys are being added to queues just now, and epoch orders those additions.
+	cause cause
+	epoch int
+	// unmodelled is the first in order of the things that doors could not do.
+	unmodelled string
+	shared     map[string]any
+}
+
+// Run runs a valid scenario.
+func Run(config Config) Result {
+	e := &engine{Config: config, panel: invariants.NewPanel(config.Start, config.Invariants...), seed: config.Scenario.Seed}
+	e.limits, e.settling.waivers = newLimits(config.Scenario), judge.NewWaivers(config.Scenario, "converges")
+	for _, departure := range config.Scenario.Schedule {
+		e.seed = cmp.Or(departure.Shuffle, e.seed)
+	}
+	settings := bubble.Settings{Seed: e.seed, Logger: config.Logger, Panicked: notePanic}
+	left := bubble.Run(config.Start, settings, func(b *bubble.Bubble) {
+		e.bubble = b
+		e.run()
+		e.stats.VirtualTime = e.now()
+		e.shutDown()
+	})
+	e.conclude(left.Leaked)
+	defer e.release()
+	return Result{Events: e.events, State: e.panel.State(), Departures: e.faults.drawn, Poisoned: left.Spinning}
+}
+
+func (e *engine) run() {
+	if err := e.load(); err != nil {
+		e.invalid(err)
+	} else if err := e.armSchedule(); err != nil {
+		e.invalid(err)
+	}
+	if e.stopped || e.DryRun {
+		return
+	}
+	for i, spec := range e.Scenario.Controllers {
+		c := &controller{engine: e, order: i, spec: spec, program: e.Programs[i]}
+		e.controllers = append(e.controllers, c)
+		c.start()
+		e.rest() // One at a time, since setting up draws on the global random source.
+	}
+	e.runUntil(warmUp, nil)
+	for i, step := range e.Scenario.Steps {
+		e.runStep(i+1, step)
+	}
+	if e.settle(true) {
+		e.reportIdleFaults()
+		e.probe()
+	}
+}
+
+func (e *engine) load() error {
+	sc := e.Scenario
+	e.bubble.Allow(time.Duration(len(sc.Objects)) * time.Millisecond)
+	e.server = apiserver.New(apiserver.Options{Now: time.Now, Seed: e.seed, ManagedFields: sc.ManagedFields, Webhooks: webhooks{e}})
+	e.standIns = standin.New(standInHost{e}, e.server, standInOptions(sc))
+	manifests := make([]map[string]any, len(sc.Objects))
+	for i, manifest := range sc.Objects {
+		manifests[i] = manifest.Fields
+	}
+	changes, err := e.server.Load(manifests)
+	if loadErr, ok := errors.AsType[*apiserver.LoadError](err); ok {
+		manifest := sc.Objects[loadErr.Index]
+		return at(manifest.At, fmt.Errorf("%s: %w", manifest, loadErr.Err))
+	} else if err != nil {
+		return err
+	}
+	e.record(&replay.Event{Type: replay.Loaded, Actor: replay.ScenarioActor}, changes)
+	return e.checkNames()
+}
+
+// at puts the place in the file, if there is one, before an error.
+func at(position scenarios.Position, err error) error {
+	if position == "" || err == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", position, err)
+}
+
+func (e *engine) now() time.Duration { return time.Since(e.Start) }
+
+func (e *engine) controller(name string) *controller {
+	i := slices.IndexFunc(e.controllers, func(c *controller) bool { return c.spec.Name == name })
+	return e.controllers[i]
+}
+
+// stop ends the run for the reason given, unless it has ended already.
+func (e *engine) stop(finding replay.Finding) {
+	if !e.stopped {
+		finding.Event = len(e.events)
+		e.findings, e.stopped = append(e.findings, finding), true
+	}
+}
+
+func (e *engine) invalid(err error) {
+	e.stop(replay.Finding{Outcome: replay.Invalid, Name: "invalid", Message: err.Error()})
+}
+
+func (e *engine) inconclusive(name, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	e.stop(replay.Finding{Outcome: replay.Inconclusive, Name: name, Message: message, Evidence: e.latest(3)})
+}
+
+func (e *engine) notModelled(what string) {
+	e.inconclusive("not-modelled", "the simulator does not model this: %s", what)
+}

@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// fault is a fault step or a departure, from the moment it is armed.
+type fault struct {
+	kind string
+	origin
+	// armedAt is the Seq before it.
+	armedAt int
+	// skip counts the matches still to let by, and times those still to hit.
+	skip, times int
+	fired       bool
+
+	call    *scenarios.Call
+	matches func(*replay.Event) bool
+
+	fail  *scenarios.Fail
+	crash *scenarios.Crash
+	steps []scenarios.Step
+	hold  *scenarios.Hold
+	// controller, resource and until say what a lag or a held watch holds back.
+	controller, resource string
+	until                time.Duration
+}
+
+// origin is where in the scenario something was asked for.
+type origin struct {
+	// step is 0 for a departure.
+	step int
+	text string
+	at   scenarios.Position
+}
+
+type faults struct {
+	armed []*fault
+	// off is set once liveness has been judged.
+	off bool
+
+	// dice, for a seed, draws up to allowance short holds, which are listed in drawn.
+	dice      *rand.Rand
+	allowance int
+	drawn     []scenarios.Departure
+	// counts numbers the actions that dice may hold, as a departure would.
+	counts map[any]int
+}
+
+// plan is what faults will do to one call.
+type plan struct {
+	refusal, loseReply, crash *fault
+	interleaves               []*fault
+}
+
+func (e *engine) arm(f *fault, nth, times int) *fault {
+	f.armedAt, f.skip, f.times = len(e.events), max(nth, 1)-1, max(times, 1)
+	if f.hold != nil && f.hold.Every {
+		f.times = math.MaxInt
+	}
+	e.faults.armed = append(e.faults.armed, f)
+	return f
+}
+
+func (e *engine) armOnCall(f *fault, call scenarios.Call, times int) (err error) {
+	f.call = &call
+	f.matches, err = judge.NewCallMatcher(call, e.kindNames())
+	e.arm(f, call.Nth, times)
+	return err
+}
+
+// armFault arms a step that waits for a call, and reports whether the step was one.
+func (e *engine) armFault(from origin, step scenarios.Step) (bool, error) {
+	f := &fault{origin: from}
+	switch {
+	case step.Fail != nil:
+		f.kind, f.fail = "fail", step.Fail
+		return true, e.armOnCall(f, step.Fail.Call, step.Fail.Times)
+	case step.LoseReply != nil:
+		f.kind = "loseReply"
+		return true, e.armOnCall(f, step.LoseReply.Call, step.LoseReply.Times)
+	case step.Delay != nil:
+		f.kind, f.hold = "delay", &scenarios.Hold{For: step.Delay.For}
+		return true, e.armOnCall(f, step.Delay.Call, 1)
+	case step.Interleave != nil:
+		f.kind, f.steps = "interleave", step.Interleave.Steps
+		return true, e.armOnCall(f, step.Interleave.Before, 1)
+	case step.Crash != nil && step.Crash.After != nil:
+		f.kind, f.crash = "crash", step.Crash
+		after := *step.Crash.After
+		after.Controller = cmp.Or(after.Controller, step.Crash.Controller)
+		return true, e.armOnCall(f, after, 1)
+	}
+	return false, nil
+}
+
+// hits counts a match, and reports whether the fault wants it.
+func (f *fault) hits() bool {
+	if f.skip > 0 {
+		f.skip--
+		return false
+	}
+	return f.times > 0
+}
+
+// matchFaults decides what faults do to a call, and returns how long it is held first.
+func (e *engine) matchFaults(c *call) (hold time.Duration) {
+	if e.faults.off || len(e.faults.armed) == 0 && e.faults.dice == nil {
+		return 0
+	}
+	asked := c.attribute(&replay.Event{Type: replay.Called, Call: c.logged})
+	for _, f := range e.faults.armed {
+		if f.matches == nil || f.kind == "loseReply" && !c.logged.Writes() || !f.matches(asked) || !f.hits() {
+			continue
+		}
+		switch {
+		case f.hold != nil:
+			hold += e.holds(f, c.process, c.pass, callText(c.logged))
+		case f.fail != nil && c.plan.refusal == nil:
+			c.plan.refusal = f
+			f.times--
+		case f.kind == "loseReply" && c.plan.loseReply == nil:
+			c.plan.loseReply = f // It is spent only if the write succeeds.
+		case f.crash != nil && c.plan.crash == nil:
+			c.plan.crash = f
+			f.times--
+		case f.kind == "interleave":
+			c.plan.interleaves = append(c.plan.interleaves, f)
+			f.times--
+		}
+	}
+	return hold + e.drawCallHold(c)
+}
+
+// fired logs that a fault has taken effect on a process, if on any.
+func (e *engine) fired(f *fault, p *Process, pass *Pass, lasts time.Duration, text string) {
+	event := &replay.Event{Type: replay.Faulted, Fault: &replay.Fault{Kind: f.kind, Text: text, For: lasts}}
+	if p != nil {
+		p.attribute(event, pass)
+	}
+	e.logFault(f, event)
+}
+
+// shortHold is the longest hold that is an ordinary delay, after which settling need not start again.
+const shortHold = 100 * time.Millisecond
+
+func (e *engine) logFault(f *fault, event *replay.Event) {
+	e.log(event)
+	f.fired = f.fired || f.kind != "lag"
+	if f.kind == "hold" && (f.hold.Every || event.Fault.For <= shortHold && !f.hold.Relist) {
+		return
+	}
+	e.disturb(event.Fault.For)
+	for _, c := range e.controllers {
+		c.process.faulted = c.process.faulted || c.spec.Name == event.Actor || event.Actor == "" || event.StandIn
+	}
+}
+
+func (e *engine) refuse(c *call) {
+	f := c.plan.refusal
+	e.fired(f, c.process, c.pass, 0, fmt.Sprintf("%s is refused with %d", callText(c.logged), f.fail.Code))
+	e.finish(c, &apiserver.Response{}, statusResponse(f.fail.Code, c.logged, time.Duration(f.fail.RetryAfter)))
+}
+
+func (e *engine) interleave(c *call) {
+	for _, f := range c.plan.interleaves {
+		e.fired(f, c.process, c.pass, 0, "other steps come before "+callText(c.logged))
+		for _, step := range f.steps {
+			e.runStep(f.step, step)
+		}
+	}
+}
+
+func (f *fault) victim(e *engine) *controller { return e.controller(f.crash.Controller) }
+
+// crash kills a fault's victim, if it is running.
+func (e *engine) crash(f *fault, when string) {
+	c, downFor := f.victim(e), time.Duration(f.crash.DownFor)
+	if c.process.running() {
+		e.fired(f, c.process, nil, downFor, c.spec.Name+" crashes"+when)
+		c.crash(downFor)
+	}
+}
+
+// countFaults fills in the statistics, and returns the faults that never fired.
+func (e *engine) countFaults() []*fault {
+	idle := slices.DeleteFunc(slices.Clone(e.faults.armed), func(f *fault) bool { return f.fired })
+	e.stats.FaultsFired, e.stats.FaultsIdle = len(e.faults.armed)-len(idle), len(idle)
+	return idle
+}

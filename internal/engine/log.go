@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// log appends an event and has it judged. A violation stops the run.
+func (e *engine) log(event *replay.Event) {
+	if e.stopped || e.closing && (event.Type != replay.Panicked || !e.completed) {
+		return
+	}
+	if event.At = e.now(); e.closing {
+		event.At = e.stats.VirtualTime
+	}
+	e.appendEvent(event)
+	e.stopped = len(e.panel.Findings()) > 0 && !e.closing
+}
+
+func (e *engine) appendEvent(event *replay.Event) {
+	event.Seq = len(e.events) + 1
+	e.events = append(e.events, event)
+	if e.Logged != nil {
+		e.Logged(event)
+	}
+	e.panel.Observe(event)
+}
+
+// record logs an event with what it did to the store, and passes the changes on to all who watch.
+func (e *engine) record(event *replay.Event, changes []apiserver.Change) {
+	if len(changes) > 0 {
+		event.Changes = make([]replay.Change, len(changes))
+	}
+	var earlier map[replay.Ref]*replay.Object
+	for i, change := range changes {
+		logged := replay.Change{Ref: refOf(change.Kind, change.New), Deleted: change.Deleted, Object: replay.NewObject(e.redact(change.New))}
+		if change.Old != nil {
+			logged.Before = cmp.Or(earlier[logged.Ref], e.panel.State().Get(logged.Ref))
+		}
+		if len(changes) > 1 && event.Type != replay.Loaded {
+			if earlier == nil {
+				earlier = map[replay.Ref]*replay.Object{}
+			}
+			earlier[logged.Ref] = logged.Object
+		}
+		event.Changes[i] = logged
+	}
+	e.log(event)
+	for i, change := range changes {
+		e.publish(change, event.Seq)
+		if !e.closing {
+			e.standIns.Observe(change)
+			e.noteChange(event, event.Changes[i])
+		}
+	}
+}
+
+func refOf(kind *kinds.Kind, obj kinds.Object) replay.Ref {
+	return replay.Ref{Resource: kind.Resource, Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+func versionOf(kind *kinds.Kind, obj kinds.Object) replay.Version {
+	return replay.Version{Ref: refOf(kind, obj), UID: string(obj.GetUID()), ResourceVersion: obj.GetResourceVersion()}
+}
+
+// latest returns the Seqs of the last few calls, results and steps.
+func (e *engine) latest(count int) []int {
+	var found []int
+	for _, event := range slices.Backward(e.events) {
+		if len(found) == count {
+			break
+		}
+		if event.Type == replay.Called || event.Type == replay.Stepped || event.Type == replay.Began || event.Type == replay.Ended {
+			found = append(found, event.Seq)
+		}
+	}
+	slices.Reverse(found)
+	return found
+}
+
+// note is an event that a controller's goroutine has left for the scheduler to log.
+type note struct {
+	process *Process
+	pass    *Pass
+	event   *replay.Event
+	// then runs on the scheduler once the event is logged.
+	then func()
+}
+
+func (p *Process) note(n note) {
+	n.process = p
+	e := p.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.notes) <= maxNotes {
+		e.notes = append(e.notes, n)
+	}
+	e.bubble.Wake()
+}
+
+var noteOrder = map[replay.Type]int{replay.Read: 0, replay.Panicked: 1, replay.Ended: 2, replay.Stopped: 3}
+
+func compareNotes(a, b note) int {
+	if order := cmp.Or(
+		cmp.Compare(a.process.controller.order, b.process.controller.order),
+		cmp.Compare(noteOrder[a.event.Type], noteOrder[b.event.Type]),
+		cmp.Compare(a.pass.seq(), b.pass.seq()),
+	); order != 0 || a.event.Call == nil {
+		return cmp.Or(order, strings.Compare(a.event.Note, b.event.Note))
+	}
+	return compareRequests(a.event.Call, b.event.Call)
+}
+
+func compareRequests(a, b *replay.Call) int {
+	return cmp.Or(
+		strings.Compare(a.Service, b.Service),
+		strings.Compare(a.Ref.Resource, b.Ref.Resource),
+		strings.Compare(a.Ref.Namespace, b.Ref.Namespace),
+		strings.Compare(a.Ref.Name, b.Ref.Name),
+		strings.Compare(a.GenerateName, b.GenerateName),
+		strings.Compare(a.Verb, b.Verb),
+		strings.Compare(a.Subresource, b.Subresource),
+		strings.Compare(a.Labels, b.Labels),
+		strings.Compare(a.Fields, b.Fields),
+		strings.Compare(a.Patch, b.Patch),
+	)
+}
+
+func (e *engine) logNotes(notes []note) {
+	if len(notes) > maxNotes {
+		e.inconclusive("limit", "%s made more than %d cached reads without a call or a pause", notes[maxNotes].process.Name(), maxNotes)
+	}
+	slices.SortStableFunc(notes, compareNotes)
+	for i, n := range notes {
+		repeated := i > 0 && n.event.Type == replay.Read && compareNotes(notes[i-1], n) == 0
+		if repeated || n.process.dead.Load() || n.event.Type == replay.Ended && !n.pass.isOpen() {
+			continue
+		}
+		e.log(n.process.attribute(n.event, n.pass))
+		if n.then != nil {
+			n.then()
+		}
+	}
+}

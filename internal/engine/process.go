@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/reconsim/reconsim/internal/bubble"
+	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// controller is a hosted controller, across its crashes.
+type controller struct {
+	engine  *engine
+	order   int
+	spec    scenarios.Controller
+	program Program
+	// process is the latest of lives.
+	process *Process
+	lives   []*Process
+	// heldUntil holds its watches back, by resource; "" is all.
+	heldUntil map[string]time.Duration
+	// heardAt is when a watch last told it something.
+	heardAt time.Duration
+}
+
+// Process is one life of a controller, from a start to a crash or the end of the run.
+type Process struct {
+	engine     *engine
+	controller *controller
+	owner      *bubble.Owner
+	life       int
+	cancel     context.CancelFunc
+
+	dead, returned, settingUp, shuttingDown atomic.Bool
+	// unwinds makes its calls fail once it is dead, so that it can give up its locks.
+	unwinds atomic.Bool
+	faulted bool
+	// deadCalls counts its calls since it crashed, and cancelledCalls those with an ended context.
+	deadCalls      int
+	cancelledCalls atomic.Int64
+
+	// whole is the pass that spans a process which marks none.
+	whole *Pass
+	open  []*Pass
+
+	// These are guarded by the engine's mutex.
+	queues   []*Queue
+	handlers map[string]http.Handler
+}
+
+func (c *controller) start() {
+	e := c.engine
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &Process{engine: e, controller: c, life: len(c.lives) + 1, cancel: cancel}
+	p.owner = bubble.NewOwner(p.ownerName(), e.seed)
+	p.settingUp.Store(c.program.Manager)
+	c.process, c.lives = p, append(c.lives, p)
+
+	e.log(&replay.Event{Type: replay.Started, Actor: p.Name()})
+	if !c.program.Manager {
+		p.whole = p.begin("", &replay.Reconcile{})
+	}
+	e.stir(cause{})
+	go p.main(logr.NewContext(ctx, p.Logger()))
+}
+
+func (p *Process) ownerName() string {
+	return strconv.Itoa(p.controller.order) + "." + strconv.Itoa(p.life)
+}
+
+func (p *Process) main(ctx context.Context) {
+	p.owner.Mark(&Pass{process: p})
+	err := errors.New("it ended its goroutine")
+	defer func() {
+		if value := recover(); value != nil {
+			notePanic(value)
+			err = fmt.Errorf("panic: %v", value)
+		}
+		p.returned.Store(true)
+		p.Exit(err)
+	}()
+	err = p.controller.program.Run(ctx, p)
+}
+
+// Exit reports that the program has ended, or would have.
+func (p *Process) Exit(err error) {
+	stopped := &replay.Event{Type: replay.Stopped}
+	if err != nil {
+		stopped.Note = err.Error()
+	}
+	if whole := p.whole; whole != nil {
+		whole.End(ErrorResult(err))
+	}
+	p.note(note{event: stopped, then: func() { p.exited(err, stopped) }})
+}
+
+func (p *Process) exited(err error, stopped *replay.Event) {
+	e, c := p.engine, p.controller
+	_, invalid := errors.AsType[InvalidError](err)
+	switch {
+	case e.closing:
+	case err == nil:
+		p.cancel()
+		e.stir(cause{})
+	case p.faulted && (c.program.Manager || e.departs()), errors.Is(err, ErrPanicked):
+		// Exiting is a fair answer to a fault, and a cluster would start it again.
+		c.crash(restartDelay)
+	case invalid:
+		e.invalid(at(c.spec.At, fmt.Errorf("controller %s: %w", p.Name(), err)))
+	default:
+		e.stop(replay.Finding{
+			Outcome: replay.Violated, Name: "controller-error", Cause: p.Name(),
+			Message:  fmt.Sprintf("%s returned an error: %v", p.Name(), err),
+			Evidence: append(e.latest(4), stopped.Seq),
+		})
+	}
+}
+
+// ErrPanicked is given to Exit when a panic, already noted, would have killed the program.
+var ErrPanicked = errors.New("it panicked")
+
+func (p *Process) running() bool { return !p.dead.Load() && !p.returned.Load() }
+
+// crash cuts the controller off, and starts it anew after a while.
+func (c *controller) crash(downFor time.Duration) {
+	e, p := c.engine, c.process
+	for _, pass := range slices.Clone(p.open) {
+		e.log(p.attribute(pass.endEvent(replay.Result{Label: "crashed"}), pass))
+		pass.close()
+	}
+	p.unwinds.Store(e.agenda.locked)
+	p.kill()
+	e.disturb(downFor)
+	e.after(downFor, func() {
+		if !e.closing {
+			c.start()
+		}
+	})
+}
+
+func (p *Process) kill() {
+	e := p.engine
+	p.dead.Store(true)
+	e.stir(cause{})
+	p.cancel()
+	for _, s := range e.agenda.streams {
+		if s.process == p {
+			s.Stop()
+		}
+	}
+	for _, c := range slices.Clone(e.agenda.parked) {
+		if c.process == p {
+			e.unpark(c)
+			e.serveDead(c)
+		}
+	}
+}
+
+// Name returns the controller's name.
+func (p *Process) Name() string { return p.controller.spec.Name }
+
+// Life counts the controller's starts, from 1.
+func (p *Process) Life() int { return p.life }
+
+// Seed is what shuffles things that are left to chance. It is 0 in the plain schedule.
+func (p *Process) Seed() int64 { return p.engine.seed }
+
+// Settings returns the controller's config in the scenario.
+func (p *Process) Settings() scenarios.Fields { return p.controller.spec.Config }
+
+// Logger returns where the controller's own logging goes.
+func (p *Process) Logger() logr.Logger { return p.engine.Logger.WithName(p.Name()) }
+
+// SetUp says that a manager's set-up is over. Until then its calls are not held for the first step.
+func (p *Process) SetUp() { p.settingUp.Store(false) }
+
+// Kinds implements [apiserver.Backend].
+func (p *Process) Kinds() *kinds.Set { return p.engine.server.Kinds() }
+
+// NotModelled implements [apiserver.Backend].
+func (p *Process) NotModelled(what string) {
+	e := p.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !p.dead.Load() && (e.unmodelled == "" || what < e.unmodelled) {
+		e.unmodelled = what
+	}
+	e.bubble.Wake()
+}
+
+// Shared returns the run's value of that name, which create makes the first time.
+func (p *Process) Shared(name string, create func() any) any {
+	e := p.engine
+	e.mu.Lock()
+	value, ok := e.shared[name]
+	e.mu.Unlock()
+	if ok {
+		return value
+	}
+	value = create()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.shared == nil {
+		e.shared = map[string]any{}
+	}
+	e.shared[name] = value
+	return value
+}
+
+// NoteRead logs a read from a cache.
+func (p *Process) NoteRead(ctx context.Context, call *replay.Call, seen []replay.Version) {
+	p.note(note{pass: p.passOf(ctx), event: &replay.Event{Type: replay.Read, Call: call, Seen: seen}})
+}
+
+// NotePanic logs a panic. It is called from the deferred function that recovered it.
+func (p *Process) NotePanic(value any) { notePanic(value) }
+
+func notePanic(value any) {
+	if pass := bubble.Marked[*Pass](); pass != nil {
+		event := &replay.Event{Type: replay.Panicked, Note: fmt.Sprint(value), Stack: bubble.Frames(string(debug.Stack()))}
+		pass.process.note(note{pass: pass, event: event})
+	}
+}
+
+// attribute says whose an event is. What outlives its pass belongs to none.
+func (p *Process) attribute(event *replay.Event, pass *Pass) *replay.Event {
+	event.Actor = p.Name()
+	if pass = p.current(pass); pass != nil {
+		event.Pass, event.Reconciler = pass.seq(), pass.began.Reconciler
+	}
+	return event
+}
+
+func (p *Process) current(pass *Pass) *Pass {
+	switch {
+	case pass.isOpen():
+		return pass
+	case p.whole.isOpen():
+		return p.whole
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/bubble"
+)
+
+// timer is an action that is due at some time. Those due together run in the order they were set.
+type timer struct {
+	due       time.Duration
+	serial    int
+	run       func()
+	cancelled bool
+	// held keeps a turn that a departure has put off from being brought forward again.
+	held bool
+}
+
+func isSet(t *timer) bool { return !t.cancelled }
+
+// agenda is what is waiting to happen.
+type agenda struct {
+	// Stand-ins' turns are kept apart, since none may begin while one waits for a webhook.
+	timers, turns pile[*timer]
+	turnOf        map[turnKey]*timer
+	serial        int
+	inTurn        bool
+
+	// parked holds the calls that wait for their timers, and streams the open watches, both oldest first.
+	parked  []*call
+	streams []*stream
+
+	decisions int
+	// stirred is set when a goroutine may have been woken, and locked when some wait for a mutex.
+	stirred, locked bool
+}
+
+func (a *agenda) set(timers *pile[*timer], due time.Duration, run func()) *timer {
+	timers.before = func(a, b *timer) bool {
+		return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.serial, b.serial)) < 0
+	}
+	a.serial++
+	t := &timer{due: due, serial: a.serial, run: run}
+	timers.add(t)
+	return t
+}
+
+func (e *engine) after(d time.Duration, run func()) *timer {
+	return e.agenda.set(&e.agenda.timers, e.now()+d, run)
+}
+
+// nextTimer returns the heap whose first timer is the earliest, or nil.
+func (a *agenda) nextTimer() *pile[*timer] {
+	timer, hasTimer := a.timers.first(isSet)
+	turn, hasTurn := a.turns.first(isSet)
+	switch {
+	case hasTurn && !a.inTurn && (!hasTimer || a.turns.before(turn, timer)):
+		return &a.turns
+	case hasTimer:
+		return &a.timers
+	}
+	return nil
+}
+
+// runUntil makes decisions until the deadline, until done reports true, or until the run stops.
+func (e *engine) runUntil(deadline time.Duration, done func() bool) {
+	for {
+		e.rest()
+		now := e.now()
+		switch {
+		case e.stopped || done != nil && done() || now >= deadline:
+			return
+		case now >= e.limits.time:
+			e.inconclusive("limit", "reached limits.time, %s of virtual time", e.limits.time)
+		case e.agenda.decisions >= e.limits.steps:
+			e.inconclusive("limit", "reached limits.steps, %d decisions of the scheduler", e.limits.steps)
+		case e.deliver(now) || e.fire(now) || e.startReconcile(now) || e.hurry():
+			e.agenda.decisions++
+		case e.agenda.locked:
+			e.agenda.stirred = true
+			if e.bubble.Stalled() {
+				e.reportStall()
+			}
+		default:
+			e.agenda.stirred = true
+			e.bubble.Sleep(min(e.nextDue(deadline), e.limits.time) - now)
+		}
+	}
+}
+
+// rest waits until every goroutine is at rest, and takes up what they have left.
+func (e *engine) rest() {
+	for e.agenda.stirred && !e.stopped {
+		e.agenda.stirred = false
+		rest := e.bubble.Quiet()
+		e.agenda.locked = rest == bubble.Locked
+
+		e.mu.Lock()
+		arrivals, notes, unmodelled := e.arrivals, e.notes, e.unmodelled
+		e.arrivals, e.notes, e.unmodelled, e.cause = nil, nil, "", cause{}
+		e.mu.Unlock()
+
+		e.logNotes(notes)
+		slices.SortStableFunc(arrivals, compareCalls)
+		for _, c := range arrivals {
+			e.admit(c)
+		}
+		if unmodelled != "" {
+			e.notModelled(unmodelled)
+		}
+		if rest == bubble.Hung {
+			e.reportHang()
+		}
+	}
+}
+
+// stir is called before a goroutine is woken, with the reason for any keys that it will queue.
+func (e *engine) stir(why cause) {
+	e.agenda.stirred = true
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.cause, e.epoch = why, e.agenda.decisions
+}
+
+func (e *engine) fire(now time.Duration) bool {
+	timers := e.agenda.nextTimer()
+	if timers == nil || timers.items[0].due > now {
+		return false
+	}
+	timers.take().run()
+	return true
+}
+
+// hurry serves the next call early if the clock cannot move: its caller may hold the lock that others want.
+func (e *engine) hurry() bool {
+	if !e.agenda.locked || len(e.agenda.parked) == 0 {
+		return false
+	}
+	next := slices.MinFunc(e.agenda.parked, func(a, b *call) int { return cmp.Compare(a.timer.due, b.timer.due) })
+	next.timer.cancelled = true
+	next.timer.run()
+	return true
+}
+
+// nextDue returns the earliest time, up to deadline, at which the scheduler has something to do.
+func (e *engine) nextDue(deadline time.Duration) time.Duration {
+	if timers := e.agenda.nextTimer(); timers != nil {
+		deadline = min(deadline, timers.items[0].due)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, c := range e.controllers {
+		for _, q := range c.process.queues {
+			if wait, ok := q.nextWait(); ok {
+				deadline = min(deadline, wait.due)
+			}
+		}
+	}
+	return deadline
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// webhookTimeout is the API server's default.
+const webhookTimeout = 10 * time.Second
+
+// Handle serves a webhook at a path.
+func (p *Process) Handle(path string, handler http.Handler) {
+	defer p.lock()()
+	if p.handlers == nil {
+		p.handlers = map[string]http.Handler{}
+	}
+	p.handlers[path] = handler
+}
+
+// webhooks implements [apiserver.Webhooks].
+type webhooks struct{ *engine }
+
+// handler returns the latest life that registered the path. A webhook stays configured while its manager is down.
+func (e *engine) handler(path string) (*Process, http.Handler) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, c := range e.controllers {
+		for _, p := range slices.Backward(c.lives) {
+			if handler := p.handlers[path]; handler != nil {
+				return p, handler
+			}
+		}
+	}
+	return nil, nil
+}
+
+// webhooksUp reports whether every manager that has served webhooks does so now.
+func (e *engine) webhooksUp() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !slices.ContainsFunc(e.controllers, func(c *controller) bool {
+		return len(c.lives[0].handlers) > 0 && (!c.process.running() || c.process.settingUp.Load())
+	})
+}
+
+func (w webhooks) Serves(path string) bool {
+	_, handler := w.handler(path)
+	return handler != nil
+}
+
+// Post runs the handler on a goroutine of its manager, and keeps the run going meanwhile, since it may make calls.
+func (w webhooks) Post(path string, review []byte) ([]byte, error) {
+	p, handler := w.handler(path)
+	if p == nil || !p.running() {
+		return nil, errors.New("connection refused")
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, path, bytes.NewReader(review))
+	request.Header.Set("Content-Type", "application/json")
+	response := httptest.NewRecorder()
+	var answered atomic.Bool
+	w.stir(cause{})
+	go func() {
+		p.owner.Mark(&Pass{process: p})
+		defer func() {
+			if value := recover(); value != nil {
+				notePanic(value)
+				response.Code = http.StatusInternalServerError
+			}
+			answered.Store(true)
+			w.bubble.Wake()
+		}()
+		handler.ServeHTTP(response, request)
+	}()
+	w.runUntil(w.now()+webhookTimeout, answered.Load)
+	w.stir(cause{})
+	cancel()
+	switch {
+	case !p.running():
+		return nil, errors.New("connection reset by peer")
+	case !answered.Load():
+		return nil, context.DeadlineExceeded
+	case response.Code != http.StatusOK:
+		return nil, fmt.Errorf("the webhook answered %d", response.Code)
+	}
+	return response.Body.Bytes(), nil
+}
