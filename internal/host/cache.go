@@ -1,0 +1,116 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"reflect"
+	"slices"
+	"sort"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/reconsim/reconsim/replay"
+)
+
+// observedCache logs what a manager reads from its cache, and takes map order out of its lists.
+type observedCache struct {
+	cache.Cache
+	env *Env
+}
+
+func (c *observedCache) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	err := c.Cache.Get(ctx, key, obj, opts...)
+	call := &replay.Call{Verb: "get", Ref: c.collectionOf(obj, key.Namespace), Code: http.StatusOK}
+	call.Ref.Name = key.Name
+	switch {
+	case err == nil:
+		c.env.process.NoteRead(ctx, call, []replay.Version{versionOf(call.Ref, obj)})
+	case apierrors.IsNotFound(err):
+		call.Code, call.Reason = http.StatusNotFound, string(metav1.StatusReasonNotFound)
+		c.env.process.NoteRead(ctx, call, nil)
+	}
+	return err
+}
+
+func (c *observedCache) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	options := (&client.ListOptions{}).ApplyOptions(opts)
+	limit := int(options.Limit)
+	options.Limit = 0 // The cache would keep whichever came first.
+	if err := c.Cache.List(ctx, list, options); err != nil {
+		return err
+	}
+	pointer, err := meta.GetItemsPtr(list)
+	if err != nil {
+		return err
+	}
+	items := reflect.ValueOf(pointer).Elem()
+	sorted := byName{items: items, swap: reflect.Swapper(items.Interface())}
+	sort.Sort(sorted)
+	if seed := c.env.process.Seed(); seed != 0 {
+		rand.New(rand.NewPCG(uint64(seed), uint64(items.Len()))).Shuffle(items.Len(), sorted.swap)
+	}
+	if limit > 0 && limit < items.Len() {
+		items.SetLen(limit)
+	}
+
+	call := &replay.Call{Verb: "list", Ref: c.collectionOf(list, options.Namespace), Code: http.StatusOK}
+	if options.LabelSelector != nil {
+		call.Labels = options.LabelSelector.String()
+	}
+	if options.FieldSelector != nil {
+		call.Fields = strings.Join(slices.Sorted(strings.SplitSeq(options.FieldSelector.String(), ",")), ",")
+	}
+	seen := make([]replay.Version, items.Len())
+	for i := range seen {
+		seen[i] = versionOf(call.Ref, sorted.at(i))
+	}
+	c.env.process.NoteRead(ctx, call, seen)
+	return nil
+}
+
+func (c *observedCache) collectionOf(obj runtime.Object, namespace string) replay.Ref {
+	gvk, err := apiutil.GVKForObject(obj, c.env.scheme)
+	if _, isList := obj.(client.ObjectList); isList {
+		gvk.Kind = strings.TrimSuffix(gvk.Kind, "List")
+	}
+	kind := c.env.process.Kinds().ByGVK(gvk)
+	if err != nil || kind == nil {
+		return replay.Ref{Resource: strings.ToLower(gvk.Kind), Kind: gvk.Kind, Namespace: namespace}
+	}
+	if !kind.Namespaced {
+		namespace = ""
+	}
+	return replay.Ref{Resource: kind.Resource, Kind: gvk.Kind, Namespace: namespace}
+}
+
+func versionOf(collection replay.Ref, obj metav1.Object) replay.Version {
+	collection.Namespace, collection.Name = obj.GetNamespace(), obj.GetName()
+	return replay.Version{Ref: collection, UID: string(obj.GetUID()), ResourceVersion: obj.GetResourceVersion()}
+}
+
+// byName sorts a list's items in place, since they are large.
+type byName struct {
+	items reflect.Value
+	swap  func(i, j int)
+}
+
+func (s byName) at(i int) metav1.Object {
+	return reflect.Indirect(s.items.Index(i)).Addr().Interface().(metav1.Object)
+}
+
+func (s byName) Len() int      { return s.items.Len() }
+func (s byName) Swap(i, j int) { s.swap(i, j) }
+
+func (s byName) Less(i, j int) bool {
+	a, b := s.at(i), s.at(j)
+	return cmp.Or(strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName())) < 0
+}

@@ -1,0 +1,181 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/reconsim/reconsim/internal/door"
+	"github.com/reconsim/reconsim/internal/engine"
+)
+
+// hostedManager is the manager that a controller's set-up sees.
+type hostedManager struct {
+	manager.Manager
+	registration *Registration
+	env          *Env
+	forKind      forKind
+}
+
+// EnvOf returns the Env of a hosted manager, or nil.
+func EnvOf(mgr manager.Manager) *Env {
+	// Asking the cache works through any wrapper that the caller has put around the manager.
+	if hosted, ok := mgr.GetCache().(*observedCache); ok {
+		return hosted.env
+	}
+	return nil
+}
+
+func (r *Registration) runManager(ctx context.Context, env *Env) error {
+	config := env.Config()
+	options, err := r.options(ctx, env, config)
+	if err != nil {
+		return engine.Invalid(err)
+	}
+	inner, err := manager.New(config, options)
+	if err != nil {
+		return engine.Invalid(fmt.Errorf("making its manager: %w", err))
+	}
+	if err := r.Setup(&hostedManager{Manager: inner, registration: r, env: env}); err != nil {
+		return engine.Invalid(fmt.Errorf("set-up failed: %w", err))
+	}
+	env.process.SetUp()
+
+	// A manager that is cancelled before its caches sync spins for ever, so the cancel waits for them.
+	synced := make(chan struct{})
+	if err := inner.Add(guarded{process: env.process, Runnable: manager.RunnableFunc(func(context.Context) error {
+		close(synced)
+		return nil
+	})}); err != nil {
+		return err
+	}
+	managerCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-synced:
+			cancel()
+		case <-managerCtx.Done():
+		}
+	})()
+	return inner.Start(managerCtx)
+}
+
+// options returns the user's options, with all that would reach outside the simulation replaced.
+func (r *Registration) options(ctx context.Context, env *Env, config *rest.Config) (manager.Options, error) {
+	options := manager.Options{Scheme: env.scheme}
+	for _, change := range r.ManagerOptions {
+		change(&options)
+	}
+	env.scheme = cmp.Or(options.Scheme, env.scheme)
+	options.Scheme = env.scheme
+	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
+	options.WebhookServer = &webhookServer{process: env.process, Server: webhook.NewServer(webhook.Options{})}
+	options.Controller.SkipNameValidation = new(true)
+	if options.Logger.GetSink() == nil {
+		options.Logger = env.process.Logger()
+	}
+	if options.MapperProvider == nil {
+		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return door.Mapper(env.backend), nil }
+	}
+	if options.BaseContext == nil {
+		options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
+	}
+	newCache := options.NewCache
+	if newCache == nil {
+		newCache = cache.New
+	}
+	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
+		inner, err := newCache(config, cacheOptions)
+		return &observedCache{Cache: inner, env: env}, err
+	}
+	if !options.LeaderElection || options.LeaderElectionResourceLockInterface != nil {
+		return options, nil
+	}
+
+	// The stock lock's identity holds the host's name, and its namespace comes from a file in the pod.
+	leaderConfig := rest.CopyConfig(config)
+	leaderConfig.Timeout = 5 * time.Second
+	if options.RenewDeadline != nil {
+		leaderConfig.Timeout = max(*options.RenewDeadline/2, time.Second)
+	}
+	leases, err := coordinationv1.NewForConfig(leaderConfig)
+	options.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
+		LeaseMeta: metav1.ObjectMeta{
+			Namespace: cmp.Or(options.LeaderElectionNamespace, metav1.NamespaceDefault),
+			Name:      cmp.Or(options.LeaderElectionID, r.Name),
+		},
+		Client:     leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%d", r.Name, env.process.Life())},
+		Labels:     options.LeaderElectionLabels,
+	}
+	return options, err
+}
+
+// Add takes over controllers' queues, and keeps a runnable's panic from killing the test.
+func (m *hostedManager) Add(runnable manager.Runnable) error {
+	if fields, isController := controllerFields(runnable); isController {
+		for _, adopt := range append([]Adopter{Adopt[reconcile.Request]}, m.registration.Adopters...) {
+			if adopt(m, fields) {
+				return m.Manager.Add(runnable)
+			}
+		}
+		request := requestType(fields)
+		return fmt.Errorf("the controller %q takes requests of type %s: add sim.Requests[%s]() to its sim.Manager", fields.name(), request, request)
+	}
+	switch runnable := runnable.(type) {
+	case *manager.Server:
+		return nil // It would listen on a real socket.
+	case interface{ GetCache() cache.Cache }, webhook.Server, interface{ Warmup(context.Context) error }:
+		return m.Manager.Add(runnable.(manager.Runnable))
+	case manager.LeaderElectionRunnable:
+		return m.Manager.Add(guarded{runnable.(manager.Runnable), m.env.process, runnable.NeedLeaderElection()})
+	}
+	return m.Manager.Add(guarded{runnable, m.env.process, true})
+}
+
+type guarded struct {
+	manager.Runnable
+	process    *engine.Process
+	needsLease bool
+}
+
+func (g guarded) NeedLeaderElection() bool { return g.needsLease }
+
+func (g guarded) Start(ctx context.Context) error {
+	defer func() {
+		if value := recover(); value != nil {
+			g.process.NotePanic(value)
+			g.process.Exit(engine.ErrPanicked)
+		}
+	}()
+	return g.Runnable.Start(ctx)
+}
+
+// webhookServer hands its handlers to the simulated API server, and listens on nothing.
+type webhookServer struct {
+	webhook.Server
+	process *engine.Process
+}
+
+func (s *webhookServer) Register(path string, handler http.Handler) {
+	s.Server.Register(path, handler)
+	s.process.Handle(path, handler)
+}
+
+func (s *webhookServer) Start(ctx context.Context) error {
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,197 @@
+// Package runner puts a scenario, its controllers and its judges together, and runs them.
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/engine"
+	"github.com/reconsim/reconsim/internal/exact"
+	"github.com/reconsim/reconsim/internal/host"
+	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// Program is all that a caller has linked in.
+type Program struct {
+	Controllers []*host.Registration
+	Invariants  []invariants.Invariant
+	// Search sets the size of a search from a test.
+	Search struct {
+		Runs int
+		Seed int64
+		Out  string
+	}
+}
+
+// NewProgram applies options to an empty program.
+func NewProgram[Option ~func(*Program)](options []Option) *Program {
+	program := &Program{}
+	for _, apply := range options {
+		apply(program)
+	}
+	return program
+}
+
+// Options are the extras of one run.
+type Options struct {
+	// Log gets each event as it happens, so that a killed run leaves what it had. Its errors are the caller's to keep.
+	Log io.Writer
+	// Output gets the controllers' own logging.
+	Output io.Writer
+	// Baseline saves working one out when same-outcome is on.
+	Baseline *replay.Baseline
+}
+
+// Result is a finished run.
+type Result struct {
+	Verdict replay.Verdict
+	Events  []*replay.Event
+	State   *replay.State
+	// Departures is what a seed amounted to: with seed 0 and these added to the schedule, the run is the same.
+	Departures []scenarios.Departure
+	// Poisoned is set if a goroutine is still spinning, so that this process should be replaced.
+	Poisoned bool
+
+	scenario *scenarios.Scenario
+	start    time.Time
+}
+
+// Log returns the run's log.
+func (r *Result) Log() *replay.Log {
+	return &replay.Log{Header: headerOf(r.scenario, r.start), Events: r.Events}
+}
+
+func headerOf(sc *scenarios.Scenario, start time.Time) replay.Header {
+	header := replay.Header{Version: replay.FormatVersion, Runtime: "stock", Name: sc.Name, Start: start}
+	if exact.Active() {
+		header.Runtime = "exact"
+	}
+	var err error
+	if header.Scenario, err = json.Marshal(sc); err != nil {
+		header.Scenario = json.RawMessage("{}") // Validation has refused the scenario, and the verdict says why.
+	}
+	if suppliesSecrets(sc.Objects, sc.Steps) {
+		header.Secrets = "This log holds the Secret values that the scenario supplied. Values made at run time are digests."
+	}
+	return header
+}
+
+func suppliesSecrets(manifests []scenarios.Manifest, steps []scenarios.Step) bool {
+	isSecret := func(object string) bool { return strings.HasPrefix(strings.ToLower(object), "secret") }
+	return slices.ContainsFunc(manifests, func(m scenarios.Manifest) bool { return m.Fields["kind"] == "Secret" }) ||
+		slices.ContainsFunc(steps, func(step scenarios.Step) bool {
+			return suppliesSecrets(step.Apply, nil) ||
+				step.Patch != nil && isSecret(step.Patch.Object) ||
+				step.Expect != nil && step.Expect.Match != nil && isSecret(step.Expect.Object+step.Expect.Objects) ||
+				step.Interleave != nil && suppliesSecrets(nil, step.Interleave.Steps)
+		})
+}
+
+// Run runs a scenario. Runs in one process take turns.
+func Run(p *Program, sc *scenarios.Scenario, opts Options) *Result {
+	result := &Result{scenario: sc, start: startOf(sc), State: &replay.State{}}
+	logged := func(*replay.Event) {}
+	if opts.Log != nil {
+		writer := replay.NewWriter(opts.Log, headerOf(sc, result.start))
+		_ = writer.Flush()
+		logged = func(event *replay.Event) { _ = cmp.Or(writer.Write(event), writer.Flush()) }
+	}
+
+	config, err := p.configure(sc, result.start)
+	if err != nil {
+		result.Verdict = replay.Verdict{Outcome: replay.Invalid, Findings: []replay.Finding{{Outcome: replay.Invalid, Name: "invalid", Message: err.Error()}}}
+		result.Events = []*replay.Event{{Seq: 1, Type: replay.Finished, Verdict: &result.Verdict}}
+		logged(result.Events[0])
+		return result
+	}
+	if config.Baseline = opts.Baseline; config.Baseline == nil && oracle.On(sc, oracle.SameOutcome) {
+		config.Baseline = Baseline(p, sc)
+	}
+	config.Logged, config.Logger = logged, newLogger(opts.Output, result.start)
+
+	run := engine.Run(config)
+	result.Events, result.State, result.Departures, result.Poisoned = run.Events, run.State, run.Departures, run.Poisoned
+	result.Verdict = *run.Events[len(run.Events)-1].Verdict
+	return result
+}
+
+// Baseline makes the fault-free runs that same-outcome compares with.
+func Baseline(p *Program, sc *scenarios.Scenario) *replay.Baseline {
+	resolved := sc.Clone()
+	resolved.Start = startOf(sc)
+	var logs []*replay.Log
+	for _, faultFree := range oracle.FaultFree(resolved) {
+		result := Run(p, faultFree, Options{})
+		// The header's scenario is left out: encoding it costs more than a small run.
+		logs = append(logs, &replay.Log{Header: replay.Header{Name: sc.Name, Start: result.start}, Events: result.Events})
+	}
+	return oracle.NewBaseline(resolved, logs)
+}
+
+// Check finds all that is wrong with a scenario short of starting its controllers.
+func Check(p *Program, sc *scenarios.Scenario) error {
+	config, err := p.configure(sc, startOf(sc))
+	if err != nil {
+		return err
+	}
+	config.DryRun, config.Logger = true, newLogger(nil, config.Start)
+	events := engine.Run(config).Events
+	for _, finding := range events[len(events)-1].Verdict.Findings {
+		if finding.Outcome == replay.Invalid {
+			return fmt.Errorf("%s", finding.Message)
+		}
+	}
+	return nil
+}
+
+func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Config, error) {
+	config := engine.Config{Scenario: sc, Start: start, Probe: oracle.On(sc, oracle.NoLostWakeup)}
+	if err := cmp.Or(sc.Validate(), checkStart(start)); err != nil {
+		return config, err
+	}
+	for _, spec := range sc.Controllers {
+		registration, err := p.find(spec)
+		if err != nil {
+			return config, err
+		}
+		config.Programs = append(config.Programs, registration.Program())
+	}
+	judges, err := judge.Invariants(sc, p.Invariants)
+	config.Invariants = append(judges, oracle.Checks(sc)...)
+	return config, err
+}
+
+// Names lists the registered controllers.
+func (p *Program) Names() []string {
+	names := make([]string, len(p.Controllers))
+	for i, registration := range p.Controllers {
+		names[i] = registration.Name
+	}
+	return names
+}
+
+func (p *Program) find(spec scenarios.Controller) (*host.Registration, error) {
+	names, where := p.Names(), ""
+	if spec.At != "" {
+		where = string(spec.At) + ": "
+	}
+	i := slices.Index(names, spec.Name)
+	switch {
+	case i < 0:
+		return nil, fmt.Errorf("%sno controller %q is registered; %s, or register it with sim.Manager or sim.Process, in a test or in your own main with cli.Main",
+			where, spec.Name, words.Suggest(spec.Name, names))
+	case slices.Contains(names[i+1:], spec.Name):
+		return nil, fmt.Errorf("%sthe controller %q is registered twice", where, spec.Name)
+	}
+	return p.Controllers[i], nil
+}
