@@ -5,6 +5,7 @@
 package standin
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -117,7 +118,7 @@ func (s *Set) Turn(standIn, key string) {
 			continue
 		}
 		t := turn{standIn, key}
-		if err := a.Turn(key); err == nil {
+		if err := a.Turn(key); err == nil || errors.Is(err, actor.ErrNamespaceTerminating) {
 			delete(s.failures, t)
 			return
 		}

@@ -1,6 +1,7 @@
 package actor
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -61,8 +62,14 @@ func (c Client) Send(resource string, req apiserver.Request) error {
 	return nil
 }
 
+// ErrNamespaceTerminating is a refusal to create that there is no point in reporting or retrying.
+var ErrNamespaceTerminating = errors.New("the namespace is being deleted")
+
 // Create stores a new object.
 func (c Client) Create(resource string, obj kinds.Object) error {
+	if namespace := c.Store.Get(Namespaces, "", obj.GetNamespace()); namespace != nil && namespace.GetDeletionTimestamp() != nil {
+		return ErrNamespaceTerminating
+	}
 	return c.Send(resource, apiserver.Request{Verb: apiserver.Create, Namespace: obj.GetNamespace(), Body: obj})
 }
 

@@ -125,8 +125,11 @@ func (st *storage) canProvision(claim *corev1.PersistentVolumeClaim, node *corev
 		return false
 	}
 	allowed := actor.AllowedTopology(class)
+	if allowed == nil {
+		return true
+	}
 	matches, _ := helpers.MatchNodeSelectorTerms(node, allowed)
-	return allowed == nil || matches
+	return matches
 }
 
 // bindVolumes commits the pod's unbound claims to a node. The pod follows once they are bound.

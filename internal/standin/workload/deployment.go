@@ -3,6 +3,7 @@ package workload
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -206,7 +207,7 @@ func (r *rollout) createCurrent(replicas int32) error {
 	switch {
 	case apierrors.IsAlreadyExists(err):
 		r.status.CollisionCount = ptr.To(ptr.Deref(r.status.CollisionCount, 0) + 1)
-	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case errors.Is(err, actor.ErrNamespaceTerminating):
 	case err != nil:
 		r.progressing(corev1.ConditionFalse, "ReplicaSetCreateError", "Failed to create new replica set "+strconv.Quote(name)+": "+err.Error())
 	default:

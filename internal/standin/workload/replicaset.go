@@ -1,11 +1,11 @@
 package workload
 
 import (
+	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -110,7 +110,7 @@ func (r *ReplicaSets) Turn(key string) error {
 			failure = r.Create(actor.Pods, podFrom(set, &set.Spec.Template))
 		}
 	}
-	if apierrors.HasStatusCause(failure, corev1.NamespaceTerminatingCause) {
+	if errors.Is(failure, actor.ErrNamespaceTerminating) {
 		failure = nil
 	}
 	if err := r.report(set, f, reason, failure); err != nil {
