@@ -82,10 +82,10 @@ func (c *call) allocate(obj, old kinds.Object) error {
 		return nil
 	}
 	own := addressesOf(old)
-	if err := c.invalid(obj.GetName(), chooseFamilies(spec)); err != nil {
+	if err := invalid(obj, chooseFamilies(spec)); err != nil {
 		return err
 	}
-	if err := c.allocateIP(spec, own); err != nil {
+	if err := c.allocateIP(obj.(*corev1.Service), own); err != nil {
 		return err
 	}
 	return c.allocatePorts(obj.(*corev1.Service), own)
@@ -122,7 +122,8 @@ func chooseFamilies(spec *corev1.ServiceSpec) (errs field.ErrorList) {
 	return errs
 }
 
-func (c *call) allocateIP(spec *corev1.ServiceSpec, own []address) error {
+func (c *call) allocateIP(service *corev1.Service, own []address) error {
+	spec := &service.Spec
 	if spec.ClusterIP == "" {
 		// A random start, as on a real server, keeps a recreated Service from getting its old address back.
 		ip := netip.AddrFrom4([4]byte{10, 0, 0, byte(reservedAddresses + c.random.IntN(255-reservedAddresses))})
@@ -145,7 +146,7 @@ func (c *call) allocateIP(spec *corev1.ServiceSpec, own []address) error {
 	default:
 		return nil
 	}
-	return c.invalid(c.key.name, field.ErrorList{field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs, fmt.Sprintf("failed to allocate IP %s: %s", ip, problem))})
+	return invalid(service, field.ErrorList{field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs, fmt.Sprintf("failed to allocate IP %s: %s", ip, problem))})
 }
 
 func (c *call) allocatePorts(service *corev1.Service, own []address) error {
@@ -167,7 +168,7 @@ func (c *call) allocatePorts(service *corev1.Service, own []address) error {
 		default:
 			return nil
 		}
-		return c.invalid(c.key.name, field.ErrorList{field.Invalid(path, *port, problem)})
+		return invalid(service, field.ErrorList{field.Invalid(path, *port, problem)})
 	}
 	automatic := spec.Type == corev1.ServiceTypeNodePort || ptr.Deref(spec.AllocateLoadBalancerNodePorts, true)
 	for i := range spec.Ports {

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -43,7 +44,7 @@ func (c *call) apply(p *proposal) error {
 }
 
 func (c *call) applyObject(p *proposal, applied *unstructured.Unstructured) error {
-	live := shallowCopy(p.old)
+	live := deepCopy(p.old) // The result shares with it.
 	if len(p.writes) > 0 {
 		live.SetManagedFields(c.replay(p.writes))
 	}
@@ -161,6 +162,16 @@ func (v versions) Default(obj runtime.Object) { v.c.setDefaults(obj.(kinds.Objec
 func (v versions) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
 	from := in.GetObjectKind().GroupVersionKind()
 	gvk := target.(schema.GroupVersion).WithKind(from.Kind)
+	if merged, ok := in.(*unstructured.Unstructured); ok && !v.c.kind.Custom {
+		typed, err := v.New(from)
+		if err != nil {
+			return nil, err
+		}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(merged.Object, typed); err != nil {
+			return nil, fmt.Errorf("unable to convert unstructured object to %v: %w", from, err)
+		}
+		in = typed
+	}
 	if gvk == from {
 		return in, nil
 	}

@@ -132,7 +132,7 @@ func (c *call) prepareCreate(obj kinds.Object) error {
 	if len(errs) == 0 && c.rules.Warnings != nil {
 		c.warn(c.rules.Warnings(obj)...)
 	}
-	return c.invalid(obj.GetName(), errs)
+	return invalid(obj, errs)
 }
 
 // complete adds what the server decides for a prepared object: times, and a Service's addresses.

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconsim/reconsim/internal/kinds"
 )
 
 // notModelled is the error of a request that needs something which the simulator lacks.
@@ -43,11 +45,11 @@ func badRequest(format string, args ...any) error {
 	return apierrors.NewBadRequest(fmt.Sprintf(format, args...))
 }
 
-func (c *call) invalid(name string, errs field.ErrorList) error {
+func invalid(obj kinds.Object, errs field.ErrorList) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	return apierrors.NewInvalid(c.kind.GVK.GroupKind(), name, errs)
+	return apierrors.NewInvalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), errs)
 }
 
 func invalidOptions(kind string, errs field.ErrorList) error {

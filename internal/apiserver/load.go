@@ -153,7 +153,7 @@ func (c *call) prepareLoaded(obj kinds.Object, hasStatus bool) (kinds.Object, er
 	case !hasStatus:
 	case isCustom:
 		custom.Object["status"] = given.(*unstructured.Unstructured).Object["status"]
-		if err := c.invalid(obj.GetName(), c.rules.Validate(obj)); err != nil {
+		if err := invalid(obj, c.rules.Validate(obj)); err != nil {
 			return nil, err
 		}
 	default:

@@ -109,7 +109,7 @@ func (c *call) merged(old kinds.Object) (kinds.Object, error) {
 	case err != nil:
 		return nil, badRequest("%v", err)
 	}
-	merge := c.mergeJSON
+	var merge merger = c.mergeJSON
 	if c.req.PatchType == types.StrategicMergePatchType {
 		merge = c.mergeStrategically
 	}
@@ -124,7 +124,9 @@ func (c *call) merged(old kinds.Object) (kinds.Object, error) {
 	return c.checkPatched(obj, old, shown, append(problems, unknown...), err)
 }
 
-// mergeJSON also returns the text that a decoding error is to show, and the unknown fields.
+// merger returns a patched object, the text that a decoding error is to show, and the unknown fields.
+type merger func(old kinds.Object, patch map[string]any) (obj kinds.Object, shown string, unknown []error, err error)
+
 func (c *call) mergeJSON(old kinds.Object, _ map[string]any) (obj kinds.Object, shown string, unknown []error, err error) {
 	document, err := json.Marshal(old)
 	if err != nil {

@@ -119,6 +119,8 @@ func (s *Server) serve(req *Request, out *Response) error {
 	c := s.newCall(kind, req, out)
 	if version := c.customVersion(); version != nil && version.Deprecation != "" {
 		c.warn(version.Deprecation)
+	} else if kind.Resource == "endpoints" {
+		c.warn("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice")
 	}
 	if err := c.checkOptions(); err != nil {
 		return err

@@ -191,7 +191,7 @@ func (c *call) prepareUpdate(obj, old kinds.Object) error {
 	if len(errs) == 0 && c.req.Subresource == "" && c.rules.Warnings != nil {
 		c.warn(c.rules.Warnings(obj)...)
 	}
-	return c.invalid(obj.GetName(), errs)
+	return invalid(obj, errs)
 }
 
 // finishUpdate stores a valid update, unless it changes nothing or lets a deletion finish.

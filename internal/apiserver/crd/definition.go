@@ -100,6 +100,7 @@ func (d *Definition) newVersion(spec *apiextensionsv1.CustomResourceDefinitionVe
 	v.Kind = &kinds.Kind{
 		GVK: gvk, Plural: names.Plural, Singular: names.Singular, ShortNames: names.ShortNames, Categories: names.Categories,
 		Namespaced: d.source.Spec.Scope == apiextensionsv1.NamespaceScoped, Custom: true, Resource: d.source.Name,
+		Definition: d.source,
 		New: func() kinds.Object {
 			obj := &unstructured.Unstructured{}
 			obj.SetGroupVersionKind(gvk)

@@ -1,0 +1,101 @@
+package apiserver
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const managers = ".metadata.managedFields[*].manager"
+
+func TestApplyTracksOwners(t *testing.T) {
+	c := newCluster(t)
+	c.applyAs("", "cm/a", configMap("name: a", "")).refused(422, "fieldManager")
+	if created := c.applyAs("one", "cm/a", configMap("name: a", "p: a, q: a")).has(".metadata.managedFields[0].time", "2030-01-01T00:00:00Z"); created.Code != 201 {
+		t.Errorf("an apply that creates answered %d", created.Code)
+	}
+	c.clock = c.clock.Add(time.Hour)
+	c.applyAs("one", "cm/a", configMap("name: a", "p: a, q: a")).ok().changes(0)
+	c.applyAs("two", "cm/a", configMap("name: a", "p: b")).refused(409, `conflict with "one": .data.p`)
+	c.applyAs("two", "cm/a", configMap("name: a", "p: b"), force).has(".data.p", "b", managers, "one two")
+	c.applyAs("one", "cm/a", configMap("name: a", "")).has(".data", `{"p":"b"}`)
+	c.merge("cm/a", "{metadata: {managedFields: [{}]}}").has(managers, "")
+	c.applyAs("one", "cm/a", configMap("name: a", "p: c")).refused(409, `conflict with "before-first-apply"`)
+}
+
+func TestApplyConflictsWithEarlierUpdates(t *testing.T) {
+	c := newCluster(t)
+	c.create("deploy", deployment("name: web", ""), as("maker")).has(managers, "")
+	c.merge("deploy/web/scale", "{spec: {replicas: 4}}", as("scaler")).ok()
+	c.applyAs("ops", "deploy/web", deployment("name: web", "replicas: 2")).refused(409, `conflict with "scaler" with subresource "scale"`)
+	c.applyAs("ops", "deploy/web", deployment("name: web", ""), dryRun).has(managers, "ops maker scaler").changes(0)
+	scale := "{apiVersion: autoscaling/v1, kind: Scale, metadata: {name: web}, spec: {replicas: 7}}"
+	c.applyAs("auto", "deploy/web/scale", scale).refused(409, `conflict with "scaler"`)
+	c.applyAs("auto", "deploy/web/scale", scale, force).has(".spec.replicas", "7")
+	c.send(Get, "deploy/web").has(managers, "auto maker")
+}
+
+func TestWhatAdmissionAddsBelongsToNobody(t *testing.T) {
+	c := newCluster(t)
+	c.create("pods", pod("name: a", "", "")).ok()
+	c.applyAs("ops", "pods/a", "{apiVersion: v1, kind: Pod, metadata: {name: a}}").has(".metadata.managedFields[0].fieldsV1.f:spec.f:tolerations", "", managers, "test")
+}
+
+func TestLazyManagedFieldsEqualEagerOnes(t *testing.T) {
+	for seed := range uint64(6) {
+		outcome := func(options Options) string {
+			random := rand.New(rand.NewPCG(seed, 0))
+			c := newClusterWith(t, options)
+			c.create("deploy", deployment("name: web", ""), as("maker")).ok()
+			for i := range 1 + 40*int(seed) { // The longer histories outgrow the record.
+				c.clock = c.clock.Add(time.Second)
+				manager := as(fmt.Sprint("m", random.IntN(3)))
+				switch random.IntN(4) {
+				case 0:
+					c.merge("deploy/web/status", fmt.Sprintf("{status: {replicas: %d}}", i+1), manager).ok()
+				case 1:
+					c.merge("deploy/web/scale", fmt.Sprintf("{spec: {replicas: %d}}", i+2), manager).ok()
+				case 2:
+					c.merge("deploy/web", fmt.Sprintf("{metadata: {labels: {l%d: v%d}}}", random.IntN(4), i), manager).ok()
+				default:
+					c.patch("deploy/web", types.StrategicMergePatchType, fmt.Sprintf("{spec: {template: {spec: {containers: [{name: c%d, image: i%d}]}}}}", random.IntN(3), i), manager).ok()
+				}
+			}
+			if kept := len(c.tables["deployments.apps"].entries[objectKey{"default", "web"}].writes); kept > maxWrites {
+				t.Errorf("the record holds %d writes", kept)
+			}
+			return c.applyAs("ops", "deploy/web", deployment("name: web", "")).field(".metadata.managedFields")
+		}
+		if lazy, eager := outcome(Options{}), outcome(Options{ManagedFields: true}); lazy != eager {
+			t.Errorf("seed %d:\nlazy  %s\neager %s", seed, lazy, eager)
+		}
+	}
+}
+
+func TestPatchingPartsEqualsPatchingTheWhole(t *testing.T) {
+	c := newCluster(t, deployment("name: web, labels: {a: b}, finalizers: [a.io/x, a.io/y]", "strategy: {rollingUpdate: {maxSurge: 2}}"))
+	old := c.Get("deployments.apps", "default", "web")
+	for _, patch := range []string{
+		"{}", "{metadata: null}", "{kind: Other}", "{Spec: {replicas: 2}}", "{metadata: {labels: {a: null, c: d}, creationTimestamp: null}}",
+		"{spec: {strategy: {$retainKeys: [type], type: Recreate}}}", "{spec: {template: {$patch: replace, metadata: {name: x}}}}",
+		"{metadata: {$deleteFromPrimitiveList/finalizers: [a.io/x]}}", "{metadata: {$setElementOrder/finalizers: [a.io/y, a.io/x]}}",
+		"{spec: {template: {spec: {containers: [{name: main, $patch: delete}], securityContext: {runAsUser: 1}}}}, status: {replicas: 1}}",
+		"{spec: {selector: {matchLabels: {x: z}}, template: null}}",
+	} {
+		call := c.newCall(c.Kinds().Named("deploy"), &Request{Patch: []byte(encode(parse(t, patch)))}, &Response{})
+		for name, merge := range map[string]merger{"merge": call.mergeJSON, "strategic": call.mergeStrategically} {
+			whole, _, _, wholeErr := merge(old, parse(t, patch))
+			named := partsNamedBy(parse(t, patch), old)
+			partial, _, _, err := merge(named.extract(old), parse(t, patch))
+			if err != nil || wholeErr != nil {
+				t.Fatalf("%s %s: %v, %v", name, patch, err, wholeErr)
+			}
+			if got := named.graft(partial, old); encode(got) != encode(whole) {
+				t.Errorf("%s %s:\ngot  %s\nwant %s", name, patch, encode(got), encode(whole))
+			}
+		}
+	}
+}
