@@ -139,7 +139,7 @@ func ownCopy(stored runtime.Object) runtime.Object {
 }
 
 func ownList(kind *kinds.Kind, resp *apiserver.Response) (runtime.Object, error) {
-	list, refusal := typedList(kind, resp)
+	list, refusal := typedList(kind, resp, false)
 	if refusal != nil {
 		return nil, refusal
 	}

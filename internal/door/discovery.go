@@ -112,12 +112,21 @@ func verbsOf(kind *kinds.Kind) []string {
 	return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
 }
 
+// listedSubresources is in the real server's order: by name, but a custom kind's status before its scale.
+func listedSubresources(kind *kinds.Kind) []string {
+	names := slices.Sorted(slices.Values(kind.Subresources))
+	if kind.Custom {
+		slices.Reverse(names)
+	}
+	return names
+}
+
 func legacyResources(kind *kinds.Kind) []metav1.APIResource {
 	resources := []metav1.APIResource{{
 		Name: kind.Plural, SingularName: kind.Singular, Namespaced: kind.Namespaced, Kind: kind.GVK.Kind,
 		Verbs: verbsOf(kind), ShortNames: kind.ShortNames, Categories: kind.Categories,
 	}}
-	for _, name := range kind.Subresources {
+	for _, name := range listedSubresources(kind) {
 		sub := subresourceOf(kind, name)
 		resource := metav1.APIResource{Name: kind.Plural + "/" + name, Namespaced: kind.Namespaced, Kind: sub.body.Kind, Verbs: sub.verbs}
 		if sub.body.GroupVersion() != kind.GVK.GroupVersion() {
@@ -143,7 +152,7 @@ func aggregatedResource(kind *kinds.Kind) discoveryv2.APIResourceDiscovery {
 	if kind.Namespaced {
 		resource.Scope = discoveryv2.ScopeNamespace
 	}
-	for _, name := range kind.Subresources {
+	for _, name := range listedSubresources(kind) {
 		sub := subresourceOf(kind, name)
 		resource.Subresources = append(resource.Subresources,
 			discoveryv2.APISubresourceDiscovery{Subresource: name, ResponseKind: responseKind(sub.body), Verbs: sub.verbs})

@@ -214,7 +214,7 @@ func (f *format) list(resp *apiserver.Response) *reply {
 	case f.kind.Custom:
 		list = customList(f.kind, resp)
 	default:
-		list, refusal = typedList(f.kind, resp)
+		list, refusal = typedList(f.kind, resp, f.EncodesAsText)
 	}
 	if refusal != nil {
 		return f.refusal(refusal)
@@ -223,11 +223,15 @@ func (f *format) list(resp *apiserver.Response) *reply {
 }
 
 func listKind(kind *kinds.Kind) schema.GroupVersionKind {
+	if kind.Custom {
+		return kind.GVK.GroupVersion().WithKind(kind.Definition.Spec.Names.ListKind)
+	}
 	return kind.GVK.GroupVersion().WithKind(kind.GVK.Kind + "List")
 }
 
 // typedList returns a list whose items have no apiVersion or kind. They share memory with the store.
-func typedList(kind *kinds.Kind, resp *apiserver.Response) (runtime.Object, *apierrors.StatusError) {
+// Having no items is [] as text, and nil once it has been through protobuf.
+func typedList(kind *kinds.Kind, resp *apiserver.Response, asText bool) (runtime.Object, *apierrors.StatusError) {
 	list, err := kinds.Scheme().New(listKind(kind))
 	if err != nil {
 		return nil, statusOf(err)
@@ -236,8 +240,10 @@ func typedList(kind *kinds.Kind, resp *apiserver.Response) (runtime.Object, *api
 	for i, item := range resp.Items {
 		items[i] = item
 	}
-	if err := meta.SetList(list, items); err != nil {
-		return nil, statusOf(err)
+	if len(items) > 0 || asText {
+		if err := meta.SetList(list, items); err != nil {
+			return nil, statusOf(err)
+		}
 	}
 	list.GetObjectKind().SetGroupVersionKind(listKind(kind))
 	*list.(metav1.ListMetaAccessor).GetListMeta().(*metav1.ListMeta) = resp.ListMeta

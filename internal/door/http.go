@@ -95,6 +95,9 @@ func (d httpDoor) locate(r *http.Request, gv schema.GroupVersion, path []string)
 		return nil, apierrors.NewNotFound(req.Kind.GVR().GroupResource(), req.Name)
 	}
 	req.Verb = verbOf(r, req.Name != "")
+	if req.Kind.Custom && req.Verb == apiserver.Create && req.Subresource == "" {
+		req.Name = "" // the real server ignores it
+	}
 	if refusal := route(d.backend, req); refusal != nil {
 		return nil, refusal
 	}
@@ -131,8 +134,10 @@ func verbOf(r *http.Request, named bool) apiserver.Verb {
 		return apiserver.Create
 	case http.MethodPut:
 		return apiserver.Update
+	case http.MethodPatch:
+		return apiserver.Patch
 	}
-	return apiserver.Verb(strings.ToLower(r.Method))
+	return ""
 }
 
 // pathNotFound is a Status only under a built-in group: elsewhere the real server falls through to net/http.

@@ -117,7 +117,7 @@ func readDeleteOptions(r *http.Request, req *apiserver.Request, body []byte) *ap
 	decoded, _, err := info.Serializer.Decode(body, &expected, &req.Delete)
 	if runtime.IsNotRegisteredError(err) { // each group has its own name for DeleteOptions
 		own, _ := runtime.SerializerInfoForMediaType(codecs().SupportedMediaTypes(), info.MediaType)
-		if named, _, _ := own.Serializer.Decode(body, &expected, nil); named != nil {
+		if named, gvk, _ := own.Serializer.Decode(body, &expected, nil); named != nil && gvk.Kind == expected.Kind {
 			decoded, err = named, nil
 		}
 	}
@@ -145,7 +145,7 @@ func readObject(r *http.Request, req *apiserver.Request, body []byte) ([]string,
 		return nil, statusOf(err)
 	}
 	decoder := info.StrictSerializer
-	if req.FieldValidation == metav1.FieldValidationIgnore {
+	if !slices.Contains([]string{"", metav1.FieldValidationWarn, metav1.FieldValidationStrict}, req.FieldValidation) {
 		decoder = info.Serializer
 	}
 	var into runtime.Object

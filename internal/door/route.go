@@ -90,7 +90,7 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 	kind, verb := req.Kind, req.Verb
 	switch {
 	case !kind.Namespaced && req.Namespace != "",
-		kind.Namespaced && req.Namespace == "" && req.Name != "",
+		kind.Namespaced && req.Namespace == "" && (req.Name != "" || kind.Custom && verb != apiserver.List),
 		req.Subresource != "" && !slices.Contains(kind.Subresources, req.Subresource):
 		return noSuchPath()
 	}
@@ -102,6 +102,8 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 		if allowed && sub.connects {
 			return notModelled(backend, "the subresource "+kind.Plural+"/"+req.Subresource)
 		}
+	case kind.Custom && req.Name == "" && (verb == apiserver.Update || verb == apiserver.Patch):
+		return apierrors.NewBadRequest("name must be provided")
 	case req.Name != "":
 		allowed = verb == apiserver.Get || verb == apiserver.Update || verb == apiserver.Patch || verb == apiserver.Delete
 	case verb == apiserver.List || verb == apiserver.Watch:
