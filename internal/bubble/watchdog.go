@@ -2,6 +2,7 @@ package bubble
 
 import (
 	"iter"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -78,6 +79,7 @@ func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, 
 			return false, true
 		case <-ticker.C:
 		}
+		runtime.Gosched() // Whatever can run goes first: a look at the stacks is costly.
 		if progress := w.progress.Load(); progress != w.stillAt.Load() || !w.isWaiting.Load() {
 			movedAt = time.Now()
 			w.stillFor.Store(0)
