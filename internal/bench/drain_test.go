@@ -1,0 +1,114 @@
+//go:build unix
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/bundled"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// usage is what a child process cost.
+type usage struct {
+	time time.Duration
+	// memory is its peak resident size, in bytes.
+	memory float64
+}
+
+func measure(b *testing.B, child *exec.Cmd) usage {
+	start := time.Now()
+	if out, err := child.CombinedOutput(); err != nil {
+		b.Fatalf("%s: %v\n%s", child, err, out)
+	}
+	peak := float64(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS != "darwin" {
+		peak *= 1024
+	}
+	return usage{time.Since(start), peak}
+}
+
+const (
+	podsPerNode = 30
+	podsPerApp  = 50
+	gibibyte    = 1 << 30
+)
+
+// largeCluster has running ReplicaSets with budgets, spread over the nodes, and drains every tenth node.
+func largeCluster(nodes int) *scenarios.Scenario {
+	type fields = scenarios.Fields
+	sc := &scenarios.Scenario{
+		Version: scenarios.FormatVersion, Name: "drain",
+		Controllers: []scenarios.Controller{{Name: "maintenance", Config: fields{"maxInMaintenance": int64(nodes)}}},
+		Invariants:  []scenarios.Invariant{{Name: "cordon-always-patched"}, {Name: "non-evictable-never-evicted"}},
+		Steps:       []scenarios.Step{{Settle: true}},
+	}
+	add := func(apiVersion, kind string, metadata, spec, status fields) {
+		sc.Objects = append(sc.Objects, scenarios.Manifest{Fields: fields{"apiVersion": apiVersion, "kind": kind, "metadata": metadata, "spec": spec, "status": status}})
+	}
+	for node := range nodes {
+		name := fmt.Sprint("node-", node)
+		add("v1", "Node", fields{"name": name}, fields{}, nil)
+		if node%10 == 0 {
+			sc.Steps = append(sc.Steps, scenarios.Step{Patch: &scenarios.Patch{Object: "node/" + name, Merge: fields{"metadata": fields{"labels": fields{"drain": "true"}}}}})
+		}
+	}
+	containers := []any{fields{"name": "main", "image": "app:1"}}
+	running := fields{"phase": "Running", "conditions": []any{fields{"type": "Ready", "status": "True"}}}
+	for app := range nodes * podsPerNode / podsPerApp {
+		name, namespace := fmt.Sprint("app-", app), fmt.Sprint("team-", app/30)
+		labels := fields{"app": name}
+		selector := fields{"matchLabels": labels}
+		add("apps/v1", "ReplicaSet", fields{"name": name, "namespace": namespace, "uid": name},
+			fields{"replicas": int64(podsPerApp), "selector": selector, "template": fields{"metadata": fields{"labels": labels}, "spec": fields{"containers": containers}}}, nil)
+		add("policy/v1", "PodDisruptionBudget", fields{"name": name, "namespace": namespace}, fields{"maxUnavailable": "10%", "selector": selector}, nil)
+		owners := []any{fields{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": name, "controller": true}}
+		for pod := range podsPerApp {
+			add("v1", "Pod", fields{"name": fmt.Sprint(name, "-", pod), "namespace": namespace, "labels": labels, "ownerReferences": owners},
+				fields{"nodeName": fmt.Sprint("node-", (app*podsPerApp+pod)%nodes), "containers": containers}, running)
+		}
+	}
+	sc.Steps = append(sc.Steps, scenarios.Step{Settle: true},
+		scenarios.Step{Expect: &scenarios.Expect{Objects: "nodes", Match: fields{"spec": fields{"unschedulable": true}}, Count: new(nodes / 10)}})
+	return sc
+}
+
+// BenchmarkDrain gives each size a process of its own, so that its peak memory can be read.
+func BenchmarkDrain(b *testing.B) {
+	if nodes, err := strconv.Atoi(os.Getenv("RECONSIM_DRAIN_NODES")); err == nil {
+		drain(b, nodes)
+		return
+	}
+	at := func(nodes int) usage {
+		child := exec.Command(os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkDrain$", "-test.benchtime=1x")
+		child.Env = append(os.Environ(), fmt.Sprint("RECONSIM_DRAIN_NODES=", nodes))
+		return measure(b, child)
+	}
+	small, large := at(500), at(5000)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(large.time.Seconds(), "s")
+	b.ReportMetric(large.memory/gibibyte, "GiB")
+	b.ReportMetric(float64(large.time)/float64(small.time), "times-the-time")
+	b.ReportMetric(large.memory/small.memory, "times-the-memory")
+}
+
+func drain(b *testing.B, nodes int) {
+	result := run(b, largeCluster(nodes), bundled.Options()...)
+	evicted := 0
+	for _, event := range result.Log().Events {
+		if event.Call != nil && event.Call.Subresource == "eviction" && !event.Call.Failed() {
+			evicted++
+		}
+	}
+	if pods := len(result.State().List("pods")); evicted < nodes/10*podsPerNode || pods != nodes*podsPerNode {
+		b.Fatalf("evicted %d pods and ended with %d", evicted, pods)
+	}
+	b.Log(result)
+}
