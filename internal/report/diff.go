@@ -1,0 +1,81 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// difference is one place in which two values differ. A side that lacks it is not valid.
+type difference struct {
+	path     string
+	old, new reflect.Value
+}
+
+// differences compares with go-cmp. Its own rendering spells out Go types and varies its spacing
+// on purpose, so the differences are collected by path instead.
+func differences(before, after any) []difference {
+	var reporter differenceReporter
+	cmp.Equal(before, after, cmp.Reporter(&reporter))
+	return reporter.found
+}
+
+type differenceReporter struct {
+	path  cmp.Path
+	found []difference
+}
+
+func (r *differenceReporter) PushStep(step cmp.PathStep) { r.path = append(r.path, step) }
+func (r *differenceReporter) PopStep()                   { r.path = r.path[:len(r.path)-1] }
+
+func (r *differenceReporter) Report(result cmp.Result) {
+	if result.Equal() {
+		return
+	}
+	var path strings.Builder
+	for _, step := range r.path {
+		switch step := step.(type) {
+		case cmp.MapIndex:
+			path.WriteString("." + step.Key().String())
+		case cmp.SliceIndex:
+			before, after := step.SplitKeys()
+			if after < 0 {
+				after = before
+			}
+			fmt.Fprintf(&path, "[%d]", after)
+		}
+	}
+	before, after := r.path.Last().Values()
+	r.found = append(r.found, difference{strings.TrimPrefix(path.String(), "."), before, after})
+}
+
+// objectDiff gives the lines "- path: old" and "+ path: new" for two versions of an object.
+func objectDiff(before, after map[string]any) []string {
+	var lines []string
+	for _, d := range differences(before, after) {
+		if d.path == "metadata.resourceVersion" {
+			continue
+		}
+		if d.old.IsValid() {
+			lines = append(lines, "- "+d.path+": "+compact(d.old.Interface()))
+		}
+		if d.new.IsValid() {
+			lines = append(lines, "+ "+d.path+": "+compact(d.new.Interface()))
+		}
+	}
+	return lines
+}
+
+// compact writes a value of an object as JSON on one line.
+func compact(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSpace(text.String())
+}

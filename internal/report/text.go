@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// Text writes the report of one run for a terminal.
+func Text(w io.Writer, log *replay.Log, opts Options) {
+	h := newHistory(log)
+	if opts.Verbose && len(log.Events) > 0 {
+		h.trace(terminal{w, opts.Color}, true)
+		fmt.Fprintln(w)
+	}
+	h.result(opts).Text(w, opts.Color)
+}
+
+// Text writes the short report for a terminal.
+func (r Result) Text(w io.Writer, colored bool) {
+	t := terminal{w, colored}
+	if r.Outcome == replay.Passed {
+		t.passed(r)
+		return
+	}
+	if len(r.Findings) == 0 {
+		t.headline(r.Outcome, r.Name, "")
+	}
+	for i, finding := range r.Findings {
+		if i > 0 {
+			t.line()
+		}
+		t.finding(r, finding)
+	}
+	if r.Command != "" {
+		t.line()
+		t.line("  ", t.paint(bold, r.Command))
+	}
+}
+
+func (r Result) plainText() string {
+	var text strings.Builder
+	r.Text(&text, false)
+	return text.String()
+}
+
+// label is the word that a report of the outcome starts with.
+func label(outcome replay.Outcome) (string, color) {
+	switch outcome {
+	case replay.Passed:
+		return "PASS", green
+	case replay.Violated:
+		return "FAIL", red
+	case replay.Invalid:
+		return "INVALID", red
+	}
+	return strings.ToUpper(string(outcome)), yellow
+}
+
+func (t terminal) headline(outcome replay.Outcome, name, about string) {
+	word, c := label(outcome)
+	if name != "" && about != "" {
+		name += ": "
+	}
+	t.line(t.paint(bold+";"+c, word), " ", t.paint(bold, name+about))
+}
+
+// about names what decided the outcome.
+func (r Result) about() string {
+	switch {
+	case len(r.Findings) == 0:
+		return ""
+	case r.Outcome == replay.Passed:
+		return "known failure " + r.Findings[0].Name
+	}
+	return r.Findings[0].Name
+}
+
+func (t terminal) passed(r Result) {
+	t.headline(r.Outcome, r.Name, r.about())
+	if len(r.Findings) > 0 {
+		t.block("  ", plain, r.Findings[0].Message)
+	}
+	t.line("  ", t.paint(plain, exercised(r.Stats)))
+	if text := judged(r.Stats); text != "" {
+		t.line("  ", t.paint(faint, text))
+	}
+}
+
+// judged says how often each invariant had something to judge.
+func judged(stats replay.Stats) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(stats.Judged)) {
+		parts = append(parts, fmt.Sprintf("%s %d", name, stats.Judged[name]))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "times judged: " + strings.Join(parts, ", ")
+}
+
+func (t terminal) finding(r Result, finding Finding) {
+	t.headline(cmp.Or(finding.Outcome, r.Outcome), r.Name, finding.Name)
+	t.block("  ", plain, finding.Message)
+	if len(finding.Rows) > 0 {
+		t.line()
+		columns := newTable(finding.Rows)
+		for _, row := range finding.Rows {
+			t.row(columns, row)
+		}
+	}
+	if len(finding.Details) > 0 {
+		t.line()
+		t.block("  ", plain, strings.Join(finding.Details, "\n"))
+	}
+	if finding.Waiver != "" {
+		t.line()
+		t.line("  ", t.paint(faint, "If this is intended, add to the scenario:"))
+		t.block("    ", plain, finding.Waiver)
+	}
+}
+
+// Overall returns the outcome of several runs: invalid input first, since then not everything
+// was run; then nondeterminism, a violation, an inconclusive run. No runs at all are invalid.
+func Overall(results []Result) replay.Outcome {
+	for _, outcome := range outcomesByWeight {
+		if slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == outcome }) {
+			return outcome
+		}
+	}
+	return replay.Invalid
+}
+
+var outcomesByWeight = []replay.Outcome{replay.Invalid, replay.Nondeterministic, replay.Violated, replay.Inconclusive, replay.Passed}
+
+// Summary ends the report of several runs: those that did not pass, once more, and the counts.
+func Summary(w io.Writer, results []Result, colored bool) {
+	t := terminal{w, colored}
+	_, c := label(Overall(results))
+	t.line(t.paint(bold+";"+c, tally(results)))
+	nameWidth, outcomeWidth := 0, 0
+	failures := slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Outcome == replay.Passed })
+	for _, r := range failures {
+		nameWidth, outcomeWidth = max(nameWidth, width(r.place())), max(outcomeWidth, len(r.Outcome))
+	}
+	for _, r := range failures {
+		_, c := label(r.Outcome)
+		t.line("  ", t.paint(c, pad(string(r.Outcome), outcomeWidth)), "  ", t.paint(plain, pad(r.place(), nameWidth)), "  ", t.paint(plain, r.about()))
+	}
+}
+
+func (r Result) place() string { return cmp.Or(r.Path, r.Name) }
+
+func countOutcomes(results []Result) map[replay.Outcome]int {
+	counts := map[replay.Outcome]int{}
+	for _, r := range results {
+		counts[r.Outcome]++
+	}
+	return counts
+}
+
+// tally gives "5 scenarios: 4 passed, 1 violated".
+func tally(results []Result) string {
+	var parts []string
+	counts := countOutcomes(results)
+	for _, outcome := range slices.Backward(outcomesByWeight) {
+		if counts[outcome] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+		}
+	}
+	return strings.TrimSuffix(words.Count(len(results), "scenario")+": "+strings.Join(parts, ", "), ": ")
+}
