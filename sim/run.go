@@ -1,9 +1,10 @@
 package sim
 
 import (
-	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -26,7 +27,9 @@ func (r *Result) Log() *replay.Log { return r.run.Log() }
 
 // String returns the report that simrun would print.
 func (r *Result) String() string {
-	return fmt.Sprintf("%+v", r.Verdict)
+	var text strings.Builder
+	report.Text(&text, r.Log(), report.Options{})
+	return text.String()
 }
 
 // Run runs one scenario. It never fails t, so it works inside rapid.Check and Ginkgo with the outer *testing.T.

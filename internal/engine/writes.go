@@ -161,7 +161,7 @@ func desired(manifest scenarios.Fields) scenarios.Fields {
 // write sends a step's request. A step that is refused is the scenario's fault, unless the schedule has upset it.
 func (e *engine) write(from origin, req *apiserver.Request) error {
 	req.UserAgent = "kubectl"
-	upset := e.departs() || e.Scenario.Seed != 0
+	upset := e.departs() || e.Scenario.Seed != 0 && !e.Scenario.Generated
 	if upset {
 		e.awaitQuiet(func() bool { return e.webhooksUp() && e.canWrite(req) })
 	}
