@@ -75,6 +75,8 @@ func (b addressBook) checkFree(obj, old kinds.Object) error {
 	return nil
 }
 
+func (s *Server) spokenFor(a address) bool { return s.addresses[a] || slices.Contains(s.promised, a) }
+
 // allocate gives a Service its IP family, cluster IP and node ports, and checks those that it asks for.
 func (c *call) allocate(obj, old kinds.Object) error {
 	spec := &obj.(*corev1.Service).Spec
@@ -82,7 +84,7 @@ func (c *call) allocate(obj, old kinds.Object) error {
 		return nil
 	}
 	own := addressesOf(old)
-	if err := invalid(obj, chooseFamilies(spec)); err != nil {
+	if err := invalid(obj, chooseFamilies(spec)); err != nil && !c.loading() {
 		return err
 	}
 	if err := c.allocateIP(obj.(*corev1.Service), own); err != nil {
@@ -113,6 +115,11 @@ func chooseFamilies(spec *corev1.ServiceSpec) (errs field.ErrorList) {
 	if *spec.IPFamilyPolicy == corev1.IPFamilyPolicyRequireDualStack {
 		errs = append(errs, field.Invalid(field.NewPath("spec", "ipFamilyPolicy"), spec.IPFamilyPolicy, "this cluster is not configured for dual-stack services"))
 	}
+	for i, text := range spec.ClusterIPs {
+		if ip, err := netip.ParseAddr(text); err == nil && ip.Is6() && len(spec.IPFamilies) <= i {
+			errs = append(errs, field.Invalid(field.NewPath("spec", "clusterIPs").Index(i), spec.ClusterIPs, "IPv6 is not configured on this cluster"))
+		}
+	}
 	if at := slices.Index(spec.IPFamilies, corev1.IPv6Protocol); at >= 0 {
 		errs = append(errs, field.Invalid(field.NewPath("spec", "ipFamilies").Index(at), corev1.IPv6Protocol, "not configured on this cluster"))
 	}
@@ -127,7 +134,7 @@ func (c *call) allocateIP(service *corev1.Service, own []address) error {
 	if spec.ClusterIP == "" {
 		// A random start, as on a real server, keeps a recreated Service from getting its old address back.
 		ip := netip.AddrFrom4([4]byte{10, 0, 0, byte(reservedAddresses + c.random.IntN(255-reservedAddresses))})
-		for c.addresses[address{ip: ip.String()}] {
+		for c.spokenFor(address{ip: ip.String()}) {
 			ip = ip.Next()
 		}
 		spec.ClusterIP, spec.ClusterIPs = ip.String(), []string{ip.String()}
@@ -154,14 +161,14 @@ func (c *call) allocatePorts(service *corev1.Service, own []address) error {
 	if spec.Type != corev1.ServiceTypeNodePort && spec.Type != corev1.ServiceTypeLoadBalancer {
 		return nil
 	}
-	settle := func(port *int32, path *field.Path) error {
+	settle := func(port *int32, path *field.Path, repeated bool) error {
 		var problem string
 		switch asked := (address{port: *port}); {
 		case *port == 0:
 			return c.pickPort(port, service)
 		case slices.Contains(own, asked):
 			return nil
-		case c.addresses[asked]:
+		case c.addresses[asked], repeated && own == nil:
 			problem = "provided port is already allocated"
 		case (*port < firstNodePort || *port > lastNodePort) && !c.loading():
 			problem = fmt.Sprintf("provided port is not in the valid range. The range of valid ports is %d-%d", firstNodePort, lastNodePort)
@@ -180,12 +187,13 @@ func (c *call) allocatePorts(service *corev1.Service, own []address) error {
 		if twin := slices.IndexFunc(spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.NodePort != 0 }); port.NodePort == 0 && twin >= 0 {
 			port.NodePort = spec.Ports[twin].NodePort
 		}
-		if err := settle(&port.NodePort, field.NewPath("spec", "ports").Index(i).Child("nodePort")); err != nil {
+		repeated := slices.ContainsFunc(spec.Ports[:i], func(p corev1.ServicePort) bool { return p.NodePort == port.NodePort && p.Port != port.Port })
+		if err := settle(&port.NodePort, field.NewPath("spec", "ports").Index(i).Child("nodePort"), repeated); err != nil {
 			return err
 		}
 	}
 	if spec.Type == corev1.ServiceTypeLoadBalancer && spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
-		return settle(&spec.HealthCheckNodePort, field.NewPath("spec", "healthCheckNodePort"))
+		return settle(&spec.HealthCheckNodePort, field.NewPath("spec", "healthCheckNodePort"), false)
 	}
 	return nil
 }
@@ -194,7 +202,7 @@ func (c *call) pickPort(port *int32, service *corev1.Service) error {
 	const count = lastNodePort - firstNodePort + 1
 	start, taken := reservedPorts+c.random.Int32N(count-reservedPorts), addressesOf(service)
 	for i := range int32(count) {
-		if free := (address{port: firstNodePort + (start+i)%count}); !c.addresses[free] && !slices.Contains(taken, free) {
+		if free := (address{port: firstNodePort + (start+i)%count}); !c.spokenFor(free) && !slices.Contains(taken, free) {
 			*port = free.port
 			return nil
 		}

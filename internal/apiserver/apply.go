@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	crdapply "k8s.io/apiextensions-apiserver/pkg/client/applyconfiguration"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/applyconfigurations"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/reconsim/reconsim/internal/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kinds"
 )
 
@@ -53,6 +55,10 @@ func (c *call) applyObject(p *proposal, applied *unstructured.Unstructured) erro
 		return err
 	}
 	result, err := manager.Apply(live, applied, c.req.FieldManager, c.req.Force != nil && *c.req.Force)
+	if conflict, ok := errors.AsType[*apierrors.StatusError](err); ok && conflict.ErrStatus.Details != nil {
+		// The library lists the managers in map order.
+		slices.SortStableFunc(conflict.ErrStatus.Details.Causes, func(a, b metav1.StatusCause) int { return strings.Compare(a.Message, b.Message) })
+	}
 	if err != nil {
 		return err
 	}
@@ -93,24 +99,21 @@ func (c *call) applyScale(p *proposal, old *autoscalingv1.Scale) (*autoscalingv1
 	return scale, c.applyObject(p, parent)
 }
 
-// These parse large schemas, so they wait until an object needs managedFields.
-var (
-	builtinTypes    = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(kinds.Scheme()) })
-	definitionTypes = sync.OnceValue(func() managedfields.TypeConverter { return crdapply.NewTypeConverter(kinds.Scheme()) })
-)
+// builtinTypes parses a large schema, so it waits until an object needs managedFields.
+var builtinTypes = sync.OnceValues(func() (managedfields.TypeConverter, error) {
+	return applyconfigurations.NewTypeConverter(kinds.Scheme()), nil
+})
 
 func (c *call) fieldManager(kind *kinds.Kind, subresource string) (*managedfields.FieldManager, error) {
-	var converter managedfields.TypeConverter
-	switch {
-	case kind.Custom:
-		var err error
-		if converter, err = c.table.definition.TypeConverter(); err != nil {
-			return nil, err
-		}
-	case kind.Resource == definitions:
-		converter = definitionTypes()
-	default:
-		converter = builtinTypes()
+	schemas := builtinTypes
+	if kind.Custom {
+		schemas = c.table.definition.TypeConverter
+	} else if kind.Resource == definitions {
+		schemas = crd.TypeConverter
+	}
+	converter, err := schemas()
+	if err != nil {
+		return nil, err
 	}
 	ignored := map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(kind.GVK.GroupVersion().String()): resetFields(kind, subresource)}
 	adapter := versions{c}
@@ -125,7 +128,7 @@ func resetFields(kind *kinds.Kind, subresource string) *fieldpath.Set {
 		return fieldpath.NewSet()
 	case subresource != "status":
 		return fieldpath.NewSet(path("status"))
-	case kind.Custom, kind.Resource == definitions:
+	case kind.Resource == definitions:
 		return fieldpath.NewSet(path("metadata"), path("spec"))
 	case kind.Resource == pods:
 		return fieldpath.NewSet(path("spec"), path("metadata", "deletionTimestamp"), path("metadata", "ownerReferences"))
@@ -167,7 +170,7 @@ func (v versions) ConvertToVersion(in runtime.Object, target runtime.GroupVersio
 		if err != nil {
 			return nil, err
 		}
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(merged.Object, typed); err != nil {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(merged.Object, typed, true); err != nil {
 			return nil, fmt.Errorf("unable to convert unstructured object to %v: %w", from, err)
 		}
 		in = typed

@@ -31,7 +31,7 @@ func TestApplyConflictsWithEarlierUpdates(t *testing.T) {
 	c.create("deploy", deployment("name: web", ""), as("maker")).has(managers, "")
 	c.merge("deploy/web/scale", "{spec: {replicas: 4}}", as("scaler")).ok()
 	c.applyAs("ops", "deploy/web", deployment("name: web", "replicas: 2")).refused(409, `conflict with "scaler" with subresource "scale"`)
-	c.applyAs("ops", "deploy/web", deployment("name: web", ""), dryRun).has(managers, "ops maker scaler").changes(0)
+	c.applyAs("ops", "deploy/web", deployment("name: web", ""), dryRun).has(managers, "ops scaler maker").changes(0)
 	scale := "{apiVersion: autoscaling/v1, kind: Scale, metadata: {name: web}, spec: {replicas: 7}}"
 	c.applyAs("auto", "deploy/web/scale", scale).refused(409, `conflict with "scaler"`)
 	c.applyAs("auto", "deploy/web/scale", scale, force).has(".spec.replicas", "7")

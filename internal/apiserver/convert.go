@@ -157,3 +157,31 @@ func (s *Server) callConversion(path string, obj *unstructured.Unstructured, api
 	converted.SetAnnotations(annotations)
 	return converted, nil
 }
+
+// convertAhead prepares the answer to a write before it is made, if that may take a webhook. Otherwise
+// the requests served during the webhook would have their changes reported before this one's.
+func (c *call) convertAhead(stored kinds.Object) (err error) {
+	c.converted = nil
+	if c.kind.Custom && c.hasWebhooks() && stored.GetObjectKind().GroupVersionKind() != c.kind.GVK {
+		c.converted, err = c.present(stored)
+	}
+	return err
+}
+
+// answer makes a stored object the response, in the version and shape that the request asked for.
+func (c *call) answer(stored kinds.Object) (err error) {
+	obj := c.converted
+	if obj == nil {
+		obj, err = c.present(stored)
+	} else {
+		obj.SetResourceVersion(stored.GetResourceVersion())
+		obj.SetGeneration(stored.GetGeneration())
+		obj.SetFinalizers(stored.GetFinalizers())
+		keepSystemFields(obj, stored)
+	}
+	if err == nil && c.req.Subresource == "scale" {
+		obj, err = c.scaleOf(obj)
+	}
+	c.out.Object = obj
+	return err
+}

@@ -96,6 +96,9 @@ func (c *call) insert(obj kinds.Object) error {
 	if err != nil {
 		return err
 	}
+	if err := c.convertAhead(stored); err != nil {
+		return err
+	}
 	if existing := c.table.object(c.key); existing != nil {
 		return c.alreadyExists(obj, existing)
 	}
@@ -157,15 +160,5 @@ func (c *call) alreadyExists(obj, existing kinds.Object) error {
 	if existing.GetDeletionTimestamp() != nil {
 		err.ErrStatus.Message = "object is being deleted: " + err.ErrStatus.Message
 	}
-	return err
-}
-
-// answer makes a stored object the response, in the version and shape that the request asked for.
-func (c *call) answer(stored kinds.Object) error {
-	obj, err := c.present(stored)
-	if err == nil && c.req.Subresource == "scale" {
-		obj, err = c.scaleOf(obj)
-	}
-	c.out.Object = obj
 	return err
 }

@@ -19,7 +19,7 @@ const widgetSchema = `{openAPIV3Schema: {type: object, properties: {
 
 var widgets = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
   spec: {group: example.com, scope: Namespaced, names: {plural: widgets, kind: Widget}, versions: [
-    {name: v1beta1, served: true, storage: false, deprecated: true, schema: ` + widgetSchema + `},
+    {name: v1beta1, served: true, storage: false, deprecated: true, schema: ` + strings.Replace(widgetSchema, "{type: object,", "{description: old, type: object,", 1) + `},
     {name: v1, served: true, storage: true, schema: ` + widgetSchema + `, selectableFields: [{jsonPath: .spec.colour}],
       subresources: {status: {}, scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}}]}}`
 
@@ -35,8 +35,8 @@ func TestCustomObjectsArePrunedDefaultedAndValidated(t *testing.T) {
 	c.create("widgets", widget("name: a", "extra: 1, colour: red, ratio: 2")).warned(`unknown field "spec.extra"`).
 		has(".spec", `{"colour":"red","ratio":2,"size":1}`, ".metadata.generation", "1")
 	for spec, message := range map[string]string{
-		"size: -1": "greater than or equal to 0", "size: 11": "too big", "size: big": "some validation rules were not checked",
-		"ports: [{name: a}, {name: a}]": "Duplicate value", "colour: blue": "is immutable",
+		"size: -1": "greater than or equal to 0", "size: 11": `spec: Invalid value: "object": too big`, "size: big": "some validation rules were not checked",
+		"ports: [{name: a}, {name: a}]": "Duplicate value", "colour: blue": `spec.colour: Invalid value: "string": is immutable`,
 	} {
 		c.merge("widgets/a", "{spec: {"+spec+"}}").refused(422, message)
 	}
@@ -94,7 +94,7 @@ func TestDefinitionLifecycle(t *testing.T) {
 	c := newCluster(t)
 	const name, holding = "crd/widgets.example.com", `.status.conditions[?(@.status=="True")].type`
 	c.create("crd", strings.Replace(widgets, "type: number", "type: fraction", 1)).refused(422, "fraction")
-	c.create("crd", widgets).has(holding, "", ".status.storedVersions[*]", "v1")
+	c.create("crd", widgets).has(".status.conditions", "null", ".status.storedVersions[*]", "v1")
 	c.send(Get, name).has(holding, "NamesAccepted Established", ".status.acceptedNames.listKind", "WidgetList")
 	c.create("crd", strings.ReplaceAll(widgets, "widgets", "gadgets")).ok()
 	c.send(Get, "crd/gadgets.example.com").has(holding, "", ".status.conditions[0].reason", "ListKindConflict")
@@ -110,5 +110,22 @@ func TestDefinitionLifecycle(t *testing.T) {
 	answer{c.Do(late), t}.refused(404, "could not find the requested resource")
 	if !w.Ended() || c.Kinds().Named("gadgets") == nil {
 		t.Errorf("watch ended: %v; gadgets served: %v", w.Ended(), c.Kinds().Named("gadgets") != nil)
+	}
+}
+
+func TestADefinitionCanBeApplied(t *testing.T) {
+	c := newCluster(t)
+	c.applyAs("installer", "crd/widgets.example.com", widgets).ok()
+	c.applyAs("installer", "crd/widgets.example.com", widgets).changes(0).has(managers, "installer kube-apiserver")
+	c.create("widgets", widget("name: a", "")).ok()
+}
+
+func TestAWriteThatPassedDoesNotVouchForOthers(t *testing.T) {
+	c := newCluster(t, widgets, widget("name: a", "colour: red"), widget("name: b", "colour: blue"))
+	for range 2 {
+		c.merge("widgets/a", "{spec: {size: 1, colour: red}}").ok()
+		c.merge("widgets/a", "{spec: {size: true, colour: red}}").refused(422, "must be of type integer")
+		c.merge("widgets/a", "{spec: {size: red, colour: 1}}").refused(422, "must be of type integer")
+		c.merge("widgets/b", "{spec: {size: 1, colour: red}}").refused(422, "is immutable")
 	}
 }

@@ -53,11 +53,12 @@ func (c *call) admitDelete() error {
 	if err := c.checkPreconditions(stored, c.req.Delete.Preconditions); err != nil {
 		return err
 	}
+	if err := c.convertAhead(stored); err != nil {
+		return err
+	}
 	review := &admission{operation: admissionv1.Delete, old: stored}
-	if c.hasWebhooks() {
-		if review.old, err = c.present(stored); err != nil {
-			return err
-		}
+	if c.converted != nil {
+		review.old = c.converted
 	}
 	if err := c.mutate(review); err != nil {
 		return err

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 
@@ -57,16 +58,28 @@ func loadOrder(manifests []map[string]any) []int {
 func (s *Server) Load(manifests []map[string]any) ([]Change, error) {
 	out := &Response{Changes: make([]Change, 0, len(manifests)+len(standardObjects()))}
 	s.continueAbove(manifests)
-	given := map[[2]string]bool{}
+	type identity struct{ kind, name string }
+	given := map[identity]bool{}
 	for _, manifest := range manifests {
-		if named := (unstructured.Unstructured{Object: manifest}); slices.Contains(standardKinds, named.GetKind()) {
-			given[[2]string{named.GetKind(), named.GetNamespace() + "/" + named.GetName()}] = true
+		named := unstructured.Unstructured{Object: manifest}
+		kind := named.GetKind()
+		if slices.Contains(standardKinds, kind) && cmp.Or(named.GetNamespace(), metav1.NamespaceDefault) == metav1.NamespaceDefault {
+			given[identity{kind, named.GetName()}] = true
+		}
+		if kind == "Service" {
+			_, service, _ := s.Decode(manifest) // An error is reported when its turn comes.
+			s.promised = append(s.promised, addressesOf(service)...)
 		}
 	}
+	defer func() { s.promised = nil }()
 	for _, obj := range standardObjects() {
 		gvk := obj.GetObjectKind().GroupVersionKind()
-		if !given[[2]string{gvk.Kind, obj.GetNamespace() + "/" + obj.GetName()}] {
-			s.loader(kinds.Builtin().ByGVK(gvk), obj, out).place(shallowCopy(obj))
+		if !given[identity{gvk.Kind, obj.GetName()}] {
+			c, own := s.loader(kinds.Builtin().ByGVK(gvk), obj, out), shallowCopy(obj)
+			if c.req.FieldManager = serverManager; s.options.ManagedFields {
+				c.trackCreate(own)
+			}
+			c.place(own)
 		}
 	}
 	for _, i := range loadOrder(manifests) {
@@ -81,10 +94,12 @@ func (s *Server) Load(manifests []map[string]any) ([]Change, error) {
 func (s *Server) continueAbove(manifests []map[string]any) {
 	for _, manifest := range manifests {
 		if given := (&unstructured.Unstructured{Object: manifest}); given.GetResourceVersion() != "" {
-			s.version = max(s.version, versionOf(given))
+			s.start = max(s.start, versionOf(given))
 		}
 	}
-	s.start = s.version
+	s.version = max(s.version, s.start)
+	// The manifests may come from a run with the same seed, whose UIDs must not be given out again.
+	s.random = rand.New(rand.NewPCG(uint64(s.options.Seed), s.start))
 }
 
 func (s *Server) loader(kind *kinds.Kind, obj kinds.Object, out *Response) *call {

@@ -38,7 +38,7 @@ func TestLoadNamesTheBadManifest(t *testing.T) {
 		"{apiVersion: v1, kind: Deployment}":                        "try apiVersion apps/v1",
 		"{apiVersion: a.io/v1, kind: Gadget}":                       "add its CustomResourceDefinition",
 		"{metadata: 3}":                                             "needs an apiVersion and a kind",
-		"{apiVersion: example.com/v1, kind: Widget, metadata: [3]}": "metadata",
+		"{apiVersion: example.com/v1, kind: Widget, metadata: [3]}": "ObjectMeta",
 		strings.ReplaceAll(widgets, "widgets", "gadgets"):           "conflict with another definition's",
 	} {
 		_, err := New(Options{}).Load(parseAll(t, widgets, configMap("name: good", ""), manifest))
@@ -87,5 +87,17 @@ func TestRestoreIsVerbatim(t *testing.T) {
 	}
 	if restored.version != c.version || restored.Kinds().Named("widgets") == nil {
 		t.Errorf("restored at version %d of %d, serving widgets: %v", restored.version, c.version, restored.Kinds().Named("widgets") != nil)
+	}
+}
+
+func TestLoadGivesOutNothingThatALaterManifestHas(t *testing.T) {
+	service := func(metadata, spec string) string {
+		return "{apiVersion: v1, kind: Service, metadata: {" + metadata + "}, spec: {ports: [{port: 80}], " + spec + "}}"
+	}
+	first := newCluster(t, service("name: a", "")).send(Get, "svc/a")
+	ip, uid := first.field(".spec.clusterIP"), first.field(".metadata.uid")
+	newCluster(t, service("name: a", ""), service("name: b", "clusterIP: "+ip)).send(Get, "svc/b").has(".spec.clusterIP", ip)
+	if again := newCluster(t, service("name: a", ""), configMap("name: b, resourceVersion: '9', uid: "+uid, "")); again.send(Get, "svc/a").field(".metadata.uid") == uid {
+		t.Errorf("two objects have the UID %s", uid)
 	}
 }

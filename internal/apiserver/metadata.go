@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,8 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kinds"
 )
 
@@ -107,10 +111,29 @@ func (c *call) validateNewMetadata(obj kinds.Object) field.ErrorList {
 }
 
 func (c *call) validateUpdatedMetadata(obj, old kinds.Object) field.ErrorList {
-	errs := validation.ValidateObjectMetaAccessor(obj, c.kind.Namespaced, path.ValidatePathSegmentName, metadataPath)
-	// A real server makes this check for all kinds and again in the kind's own validation, and lists the causes twice.
+	if sameMetadata(obj, old) {
+		return nil
+	}
 	changes := validation.ValidateObjectMetaAccessorUpdate(obj, old, metadataPath)
+	if len(changes) == 0 && len(obj.GetFinalizers()) == 0 && obj.GetGenerateName() == old.GetGenerateName() {
+		return nil // The checks below would add nothing.
+	}
+	errs := validation.ValidateObjectMetaAccessor(obj, c.kind.Namespaced, path.ValidatePathSegmentName, metadataPath)
+	// A real server checks the changes for all kinds and again in the kind's own validation, and lists the causes twice.
 	return slices.Concat(errs, changes, changes, c.checkFinalizerDomains(obj, old))
+}
+
+// sameMetadata spares the many updates that leave the metadata alone its validation.
+func sameMetadata(obj, old kinds.Object) bool {
+	if custom, ok := obj.(*unstructured.Unstructured); ok {
+		return crd.Equal(custom.Object["metadata"], old.(*unstructured.Unstructured).Object["metadata"])
+	}
+	return obj.GetName() == old.GetName() && obj.GetNamespace() == old.GetNamespace() && obj.GetUID() == old.GetUID() &&
+		obj.GetGenerateName() == old.GetGenerateName() && obj.GetDeletionTimestamp().Equal(old.GetDeletionTimestamp()) &&
+		ptr.Equal(obj.GetDeletionGracePeriodSeconds(), old.GetDeletionGracePeriodSeconds()) &&
+		maps.Equal(obj.GetLabels(), old.GetLabels()) && maps.Equal(obj.GetAnnotations(), old.GetAnnotations()) &&
+		slices.Equal(obj.GetFinalizers(), old.GetFinalizers()) && len(obj.GetManagedFields()) == 0 &&
+		reflect.DeepEqual(obj.GetOwnerReferences(), old.GetOwnerReferences())
 }
 
 // anyFinalizerGroups are the built-in groups that take a finalizer with no domain.

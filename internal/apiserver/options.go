@@ -52,6 +52,7 @@ func (c *call) updateOptions() *metav1.UpdateOptions {
 func (c *call) deleteOptions() *metav1.DeleteOptions {
 	options := c.req.Delete
 	options.TypeMeta = optionsType("DeleteOptions")
+	options.IgnoreStoreReadErrorWithClusterBreakingPotential = nil // Its feature gate is off.
 	if len(options.DryRun) == 0 {
 		options.DryRun = c.req.DryRun
 	}

@@ -74,22 +74,22 @@ func (c *call) trackUpdate(p *proposal) *write {
 }
 
 // record adds a stored write, if any, to an object's record. An object with no record stays untracked until an apply.
-func (c *call) record(writes []write, w *write, stored kinds.Object) []write {
+func record(writes []write, w *write, stored kinds.Object) []write {
 	if w == nil || len(writes) == 0 {
 		return writes
 	}
 	if w.sent == nil {
 		w.sent = stored
 	}
-	if len(writes) >= maxWrites {
-		writes = c.shorten(writes)
-	}
 	return append(writes, *w)
 }
 
-// shorten joins runs of writes by one manager, which loses only its claim to a field that it changed
-// and changed back. If that is not enough, the older writes are worked out.
-func (c *call) shorten(writes []write) []write {
+// makeRoom shortens a full record. It joins runs of writes by one manager, which loses only its claim to
+// a field that it changed and changed back. If that is not enough, the older writes are worked out.
+func (c *call) makeRoom(writes []write) []write {
+	if len(writes) < maxWrites {
+		return writes
+	}
 	short := make([]write, 1, maxWrites)
 	short[0] = writes[0]
 	for _, w := range writes[1:] {
@@ -128,7 +128,7 @@ func (c *call) overwriteStatus(obj kinds.Object) error {
 	pending := c.trackUpdate(p)
 	next, err := storedForm(c.table.kind, obj, p.stored)
 	if err == nil && next != p.stored {
-		c.commit(Change{Old: p.stored, New: next}, c.record(p.writes, pending, next))
+		c.commit(Change{Old: p.stored, New: next}, record(c.makeRoom(p.writes), pending, next))
 	}
 	return err
 }
@@ -137,7 +137,9 @@ func (c *call) overwriteStatus(obj kinds.Object) error {
 func restamp(entries []metav1.ManagedFieldsEntry, now metav1.Time, before []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	for i, e := range entries {
 		unchanged := func(old metav1.ManagedFieldsEntry) bool { return sameOwner(old, e) && old.Time.Equal(e.Time) }
-		if e.Time != nil && !slices.ContainsFunc(before, unchanged) {
+		if e.Subresource == "scale" {
+			entries[i].Time = nil // A real server loses it on the way from the Scale to the object.
+		} else if e.Time != nil && !slices.ContainsFunc(before, unchanged) {
 			entries[i].Time = &now
 		}
 	}

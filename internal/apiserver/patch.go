@@ -67,13 +67,15 @@ func (c *call) patched(old kinds.Object) (obj kinds.Object, err error) {
 	return obj, nil
 }
 
+type jsonPatchOp struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	From  string          `json:"from"`
+	Value json.RawMessage `json:"value"`
+}
+
 func (c *call) jsonPatched(old kinds.Object) (kinds.Object, error) {
-	var shape []struct {
-		Op    string          `json:"op"`
-		Path  string          `json:"path"`
-		From  string          `json:"from"`
-		Value json.RawMessage `json:"value"`
-	}
+	var shape []jsonPatchOp
 	problems, err := kjson.UnmarshalStrict(c.req.Patch, &shape)
 	if err != nil {
 		return nil, badRequest("error decoding patch: %v", err)
@@ -177,12 +179,20 @@ func (c *call) checkPatched(obj, old kinds.Object, shown string, problems []erro
 		unknown, err = c.prune(custom)
 		problems = append(problems, unknown...)
 	} else if err == nil {
-		obj.GetObjectKind().SetGroupVersionKind(old.GetObjectKind().GroupVersionKind())
+		got, wanted := obj.GetObjectKind().GroupVersionKind(), old.GetObjectKind().GroupVersionKind()
+		retyped := got.Kind != "" && got.Kind != wanted.Kind || got.Version != "" && got.GroupVersion() != wanted.GroupVersion()
+		if retyped && c.req.PatchType != types.StrategicMergePatchType {
+			err = fmt.Errorf("unable to decode %s into %s", got, wanted)
+		}
+		obj.GetObjectKind().SetGroupVersionKind(wanted)
 	}
 	if err == nil && c.judgeFields(problems) {
 		err = runtime.NewStrictDecodingError(problems)
 	}
 	if err != nil {
+		if c.kind.Resource == "secrets" {
+			shown = "(the patched Secret)" // A real server prints it, but here the message reaches logs and reports.
+		}
 		return nil, apierrors.NewInvalid(schema.GroupKind{}, "", field.ErrorList{field.Invalid(field.NewPath("patch"), shown, err.Error())})
 	}
 	return obj, nil

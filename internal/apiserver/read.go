@@ -141,7 +141,11 @@ func (c *call) listFrom(s *selection) (version uint64, after *objectKey, err err
 	case err != nil:
 		return 0, nil, badRequest("invalid resource version: %v", err)
 	case asked > c.version:
-		return 0, nil, c.tooNew(asked)
+		err := c.tooNew(asked)
+		if exact { // This one is etcd's answer, which comes at once.
+			c.out.Takes, err.ErrStatus.Details.RetryAfterSeconds = 0, 0
+		}
+		return 0, nil, err
 	case !exact:
 		return c.version, nil, nil
 	case asked < c.table.floor:
@@ -196,7 +200,7 @@ func (s *selection) readContinue() (version int64, after objectKey, err error) {
 	switch {
 	case err != nil:
 	case token.Format != continueFormat:
-		err = fmt.Errorf("server does not recognize this encoded version %q", token.Format)
+		err = fmt.Errorf("server does not recognize this encoded version %s", token.Format)
 	case token.Version == 0 || token.Start == "":
 		err = errors.New("incorrect encoded start resourceVersion (version meta.k8s.io/v1)")
 	}

@@ -26,7 +26,8 @@ func TestListOrderAndSelectors(t *testing.T) {
 	c.send(List, "pods", with("labelSelector: 'a b'")).refused(400, "")
 	c.send(List, "pods", with("resourceVersionMatch: Exact")).refused(422, "ListOptions")
 	c.send(List, "pods", with("resourceVersion: '99999'")).refused(504, "Too large resource version")
-	c.send(List, "pods", with("{resourceVersion: '1', resourceVersionMatch: Exact}")).refused(410, "too old")
+	c.send(List, ":pods", with("{resourceVersion: '1', resourceVersionMatch: Exact}")).lists("")
+	newCluster(t, pod("name: a, resourceVersion: '50'", "", "")).send(List, "pods", with("{resourceVersion: '1', resourceVersionMatch: Exact}")).refused(410, "too old")
 	c.send(List, "pods", with("continue: nonsense")).refused(400, "invalid continue token")
 }
 

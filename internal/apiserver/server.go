@@ -37,7 +37,7 @@ const (
 	storageClasses  = "storageclasses.storage.k8s.io"
 )
 
-// firstVersion leaves room below, so that a watch from version 1 has expired as on any real server.
+// firstVersion stands for the writes that a real server makes as it starts.
 const firstVersion = 100
 
 // Options configure a [Server].
@@ -62,6 +62,8 @@ type Server struct {
 	served         atomic.Pointer[kinds.Set]
 	// addresses holds the cluster IPs and node ports in use.
 	addresses addressBook
+	// promised holds, during Load, those that its manifests ask for.
+	promised []address
 }
 
 // New returns a server with nothing in it. Call [Server.Load] or [Server.Restore] next.
@@ -73,7 +75,6 @@ func New(options Options) *Server {
 		options: options,
 		random:  rand.New(rand.NewPCG(uint64(options.Seed), 0)),
 		version: firstVersion,
-		start:   firstVersion,
 		tables:  map[string]*table{},
 	}
 	s.served.Store(kinds.Builtin())
@@ -178,6 +179,8 @@ type call struct {
 	// key is the object in the path. A create fills in the name once it is known.
 	key    objectKey
 	dryRun bool
+	// converted is what convertAhead made, if anything.
+	converted kinds.Object
 }
 
 func (s *Server) newCall(kind *kinds.Kind, req *Request, out *Response) *call {

@@ -200,6 +200,13 @@ func (c *call) finishUpdate(p *proposal, pending *write) error {
 	if err != nil {
 		return err
 	}
+	if next != p.stored {
+		p.writes = c.makeRoom(p.writes)
+	}
+	if err := c.convertAhead(next); err != nil {
+		return err
+	}
+	// No webhook is called from here on.
 	if c.table.object(c.key) != p.stored {
 		return errRaced
 	}
@@ -212,7 +219,7 @@ func (c *call) finishUpdate(p *proposal, pending *write) error {
 		// The update itself is never stored: watchers see the object go with its finalizers still on.
 		c.erase(p.stored)
 	case next != p.stored:
-		c.commit(Change{Old: p.stored, New: next}, c.record(p.writes, pending, next))
+		c.commit(Change{Old: p.stored, New: next}, record(p.writes, pending, next))
 		c.followUp(next)
 	}
 	return c.answer(next)

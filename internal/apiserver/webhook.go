@@ -105,7 +105,7 @@ func (c *call) consult(h *hook, a *admission, mutating bool) error {
 
 // inReview converts an object under review, which may be nil or a subresource's own type, to another version.
 func (c *call) inReview(obj kinds.Object, kind *kinds.Kind) (kinds.Object, error) {
-	if _, custom := obj.(*unstructured.Unstructured); !custom {
+	if obj == nil || obj.GetObjectKind().GroupVersionKind().Kind != kind.GVK.Kind {
 		return obj, nil
 	}
 	return c.convert(c.table, obj, kind)
@@ -113,7 +113,7 @@ func (c *call) inReview(obj kinds.Object, kind *kinds.Kind) (kinds.Object, error
 
 func (c *call) review(h *hook, operation admissionv1.Operation, obj, old kinds.Object) *admissionv1.AdmissionReview {
 	shown, asked := h.kind.GVK, c.kind.GVK
-	if obj != nil && obj.GetObjectKind().GroupVersionKind().Kind != asked.Kind {
+	if obj != nil && c.req.Subresource != "" && obj.GetObjectKind().GroupVersionKind().Kind != asked.Kind {
 		shown = obj.GetObjectKind().GroupVersionKind()
 		asked = shown
 	}

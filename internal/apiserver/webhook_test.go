@@ -93,8 +93,10 @@ func TestAWriteThatIsOvertakenDuringAWebhookStartsAgain(t *testing.T) {
 }
 
 func TestConversionWebhook(t *testing.T) {
+	var c *cluster
 	// In v1beta1 the ratio is ten times as large.
 	convert := func(body []byte) ([]byte, error) {
+		c.create("cm", configMap("generateName: meanwhile-", "")).ok()
 		var review apiextensionsv1.ConversionReview
 		if err := json.Unmarshal(body, &review); err != nil {
 			return nil, err
@@ -113,10 +115,14 @@ func TestConversionWebhook(t *testing.T) {
 	named := strings.Replace(widgets, "scope:", `conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
   clientConfig: {service: {namespace: system, name: hooks, path: /own}}}}, scope:`, 1)
 	for definition, path := range map[string]string{widgets: "/convert", named: "/own"} {
-		c := newClusterWith(t, Options{Webhooks: handlers{path: convert}}, definition, widget("name: a", "ratio: 2"))
+		c = newClusterWith(t, Options{Webhooks: handlers{path: convert}}, definition, widget("name: a", "ratio: 2"))
 		c.send(Get, oldWidgets+"/a").has(".spec.ratio", "20")
-		c.merge(oldWidgets+"/a", "{spec: {ratio: 30}}").has(".spec.ratio", "30")
+		// Each write must be the latest when it is answered, or its change would be reported out of order.
+		written := c.merge(oldWidgets+"/a", "{spec: {ratio: 30}}")
+		written.has(".spec.ratio", "30", ".metadata.resourceVersion", formatVersion(c.version))
 		c.send(Get, "widgets/a").has(".spec.ratio", "3")
+		held := c.send(Delete, oldWidgets+"/a", with("propagationPolicy: Orphan"))
+		held.has(".spec.ratio", "30", ".metadata.finalizers[*]", "orphan", ".metadata.deletionGracePeriodSeconds", "0", ".metadata.resourceVersion", formatVersion(c.version))
 	}
 	newCluster(t, named, widget("name: a", "")).send(Get, oldWidgets+"/a").notModelled("conversion webhook")
 }

@@ -98,6 +98,7 @@ func TestPatchTypes(t *testing.T) {
 	c.patch("deploy/web", types.JSONPatchType, "[{op: test, path: /metadata/name, value: other}]").refused(422, "")
 	c.patch("deploy/web", "text/plain", "{}").refused(415, "accepted media types")
 	c.merge("deploy/web", "{spec: {replicas: many}}").refused(422, "cannot unmarshal string")
+	c.merge("deploy/web", "{kind: Secret}").refused(422, "unable to decode")
 	c.merge("deploy/web", "[]").refused(400, "error decoding patch")
 	c.merge("deploy/web", "{}", force).refused(422, "may not be specified for non-apply patch")
 	for _, kind := range []types.PatchType{types.MergePatchType, types.StrategicMergePatchType} {
@@ -139,4 +140,26 @@ func TestBinding(t *testing.T) {
 	c.send(List, ":pods", with("fieldSelector: spec.nodeName=n1")).lists("a")
 	c.create("pods/a/binding", binding("a")).refused(409, `already assigned to node "n1"`)
 	c.create("pods/gated/binding", binding("gated")).refused(409, "schedulingGates")
+}
+
+func TestRefusalsDoNotDependOnMapOrder(t *testing.T) {
+	seen := map[string]bool{}
+	for range 20 {
+		c := newCluster(t)
+		labels := c.create("cm", configMap("name: a, labels: {a!: b, c!: d, e!: f}", "")).refused(422, "")
+		c.applyAs("one", "cm/a", configMap("name: a", "p: a")).ok()
+		c.applyAs("two", "cm/a", configMap("name: a", "q: a")).ok()
+		conflicts := c.applyAs("three", "cm/a", configMap("name: a", "p: b, q: b")).refused(409, "")
+		seen[encode(labels.Err)+encode(conflicts.Err)] = true
+	}
+	if len(seen) != 1 {
+		t.Errorf("the same requests were refused in %d ways", len(seen))
+	}
+}
+
+func TestARefusedPatchDoesNotShowASecret(t *testing.T) {
+	c := newCluster(t, "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {key: aHVudGVy}}")
+	if refusal := c.merge("secrets/s", "{data: {other: 1}}").refused(422, "cannot unmarshal"); strings.Contains(encode(refusal.Err), "aHVudGVy") {
+		t.Errorf("the refusal is %v", refusal.Err)
+	}
 }

@@ -2,7 +2,7 @@ package crd
 
 import "k8s.io/utils/lru"
 
-// cacheSize is well above the number of definitions in a scenario, and bounds what a long search keeps.
+// cacheSize is above the number of definitions in a scenario, or of writes to one kind in a small run. It bounds what a long search keeps.
 const cacheSize = 256
 
 // Cache remembers work on definitions across runs. It is safe for concurrent use.

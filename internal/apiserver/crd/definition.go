@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/utils/ptr"
 
@@ -97,6 +98,7 @@ func (d *Definition) newVersion(spec *apiextensionsv1.CustomResourceDefinitionVe
 	v := &Version{Deprecation: d.deprecation(spec)}
 	v.shape = sync.OnceValue(func() *shape { return newShape(spec.Schema) })
 	v.checks = sync.OnceValue(func() *checks { return newChecks(v.shape()) })
+	validateCreate := remembering(func(obj, _ kinds.Object) field.ErrorList { return v.validate(obj) })
 	v.Kind = &kinds.Kind{
 		GVK: gvk, Plural: names.Plural, Singular: names.Singular, ShortNames: names.ShortNames, Categories: names.Categories,
 		Namespaced: d.source.Spec.Scope == apiextensionsv1.NamespaceScoped, Custom: true, Resource: d.source.Name,
@@ -108,7 +110,8 @@ func (d *Definition) newVersion(spec *apiextensionsv1.CustomResourceDefinitionVe
 		},
 		Rules: kinds.Rules{
 			Default: v.setDefaults, PrepareCreate: v.prepareCreate, PrepareUpdate: v.prepareUpdate, PrepareStatusUpdate: prepareStatusUpdate,
-			Validate: v.validate, ValidateUpdate: v.validateUpdate, ValidateStatusUpdate: v.validateStatusUpdate,
+			Validate:       func(obj kinds.Object) field.ErrorList { return validateCreate(obj, obj) },
+			ValidateUpdate: remembering(v.validateUpdate), ValidateStatusUpdate: remembering(v.validateStatusUpdate),
 			Fields: selectable(spec.SelectableFields),
 		},
 	}
@@ -142,8 +145,8 @@ func (d *Definition) deprecation(spec *apiextensionsv1.CustomResourceDefinitionV
 
 func selectable(fields []apiextensionsv1.SelectableField) map[string]func(kinds.Object) string {
 	getters := map[string]func(kinds.Object) string{}
-	for _, field := range fields {
-		name := strings.TrimPrefix(field.JSONPath, ".")
+	for _, selected := range fields {
+		name := strings.TrimPrefix(selected.JSONPath, ".")
 		path := strings.Split(name, ".")
 		getters[name] = func(obj kinds.Object) string {
 			if value, _, _ := unstructured.NestedFieldNoCopy(content(obj), path...); value != nil {

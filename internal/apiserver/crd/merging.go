@@ -2,7 +2,10 @@ package crd
 
 import (
 	"maps"
+	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
@@ -12,12 +15,35 @@ func (d *Definition) newTypeConverter() (managedfields.TypeConverter, error) {
 	models := map[string]*spec.Schema{}
 	for name, version := range d.versions {
 		model := version.shape().structural.ToKubeOpenAPI()
-		describeResources(model, true)
-		gvk := version.Kind.GVK
-		model.AddExtension("x-kubernetes-group-version-kind", []any{map[string]any{"group": gvk.Group, "version": gvk.Version, "kind": gvk.Kind}})
-		models[name] = model
+		models[name] = asKind(model, version.Kind.GVK)
 	}
 	return managedfields.NewTypeConverter(models, false)
+}
+
+// TypeConverter does the same for the kind CustomResourceDefinition, whose only list that merges is its conditions.
+var TypeConverter = sync.OnceValues(func() (managedfields.TypeConverter, error) {
+	anyObject := func() *spec.Schema {
+		object := new(spec.Schema).Typed("object", "")
+		object.AddExtension("x-kubernetes-preserve-unknown-fields", true)
+		return object
+	}
+	conditions := mergedBy("type", anyObject().SetProperty("type", *spec.StringProperty()))
+	model := new(spec.Schema).Typed("object", "").SetProperty("spec", *anyObject()).SetProperty("status", *anyObject().SetProperty("conditions", conditions))
+	gvk := apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+	return managedfields.NewTypeConverter(map[string]*spec.Schema{gvk.Kind: asKind(model, gvk)}, false)
+})
+
+func asKind(model *spec.Schema, gvk schema.GroupVersionKind) *spec.Schema {
+	describeResources(model, true)
+	model.AddExtension("x-kubernetes-group-version-kind", []any{map[string]any{"group": gvk.Group, "version": gvk.Version, "kind": gvk.Kind}})
+	return model
+}
+
+func mergedBy(key string, item *spec.Schema) spec.Schema {
+	list := spec.ArrayProperty(item)
+	list.AddExtension("x-kubernetes-list-type", "map")
+	list.AddExtension("x-kubernetes-list-map-keys", []any{key})
+	return *list
 }
 
 // describeResources adds the fields that every object has to the root of a schema and to each embedded resource.
@@ -56,9 +82,6 @@ func metadataSchema() spec.Schema {
 	}
 	owner := object(fieldsOfType("string", "apiVersion", "kind", "name", "uid"), fieldsOfType("boolean", "controller", "blockOwnerDeletion"))
 	owner.AddExtension("x-kubernetes-map-type", "atomic")
-	owners := spec.ArrayProperty(owner)
-	owners.AddExtension("x-kubernetes-list-type", "map")
-	owners.AddExtension("x-kubernetes-list-map-keys", []any{"uid"})
 	finalizers := spec.ArrayProperty(spec.StringProperty())
 	finalizers.AddExtension("x-kubernetes-list-type", "set")
 	return *object(
@@ -66,7 +89,7 @@ func metadataSchema() spec.Schema {
 		fieldsOfType("integer", "generation", "deletionGracePeriodSeconds"),
 		map[string]spec.Schema{
 			"labels": *spec.MapProperty(spec.StringProperty()), "annotations": *spec.MapProperty(spec.StringProperty()),
-			"ownerReferences": *owners, "finalizers": *finalizers, "managedFields": *spec.ArrayProperty(object()),
+			"ownerReferences": mergedBy("uid", owner), "finalizers": *finalizers, "managedFields": *spec.ArrayProperty(object()),
 		},
 	)
 }

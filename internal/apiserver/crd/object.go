@@ -1,9 +1,10 @@
 package crd
 
 import (
+	"iter"
 	"maps"
-	"math"
 	"slices"
+	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -41,9 +42,10 @@ func content(obj kinds.Object) map[string]any { return obj.(*unstructured.Unstru
 func (v *Version) Prune(obj *unstructured.Unstructured) (unknown []string, err error) {
 	schema := v.shape().structural
 	wholeNumbers(obj.Object)
-	metadata, hasMetadata, unknown, err := objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
-	if err != nil {
-		return nil, err
+	if !plainMetadata(obj.Object["metadata"]) {
+		if unknown, err = pruneMetadata(obj.Object); err != nil {
+			return nil, err
+		}
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(obj.Object, schema, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, schema)
@@ -51,10 +53,52 @@ func (v *Version) Prune(obj *unstructured.Unstructured) (unknown []string, err e
 	if malformed != nil {
 		return nil, malformed
 	}
-	if hasMetadata {
-		err = objectmeta.SetObjectMeta(obj.Object, metadata)
+	return append(unknown, embedded...), nil
+}
+
+func pruneMetadata(fields map[string]any) (unknown []string, err error) {
+	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(fields, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	if err != nil || !found {
+		return nil, err
 	}
-	return append(unknown, embedded...), err
+	return unknown, objectmeta.SetObjectMeta(fields, metadata)
+}
+
+// plainMetadata recognises the usual metadata, which a trip through JSON and ObjectMeta would leave as it is.
+func plainMetadata(metadata any) bool {
+	fields, plain := metadata.(map[string]any)
+	for name, value := range fields {
+		text, _ := value.(string)
+		switch name {
+		case "name", "generateName", "namespace", "uid", "resourceVersion":
+			plain = plain && text != ""
+		case "generation":
+			number, _ := value.(int64)
+			plain = plain && number != 0
+		case "creationTimestamp":
+			parsed, err := time.Parse(time.RFC3339, text)
+			plain = plain && err == nil && !parsed.IsZero() && len(text) == len("2006-01-02T15:04:05Z")
+		case "labels", "annotations":
+			pairs, _ := value.(map[string]any)
+			plain = plain && allStrings(maps.Values(pairs))
+		case "finalizers":
+			names, _ := value.([]any)
+			plain = plain && allStrings(slices.Values(names))
+		default:
+			return false
+		}
+	}
+	return plain
+}
+
+// allStrings is false for no values at all, since encoding drops an empty field.
+func allStrings(values iter.Seq[any]) (ok bool) {
+	for value := range values {
+		if _, ok = value.(string); !ok {
+			break
+		}
+	}
+	return ok
 }
 
 func (v *Version) setDefaults(obj kinds.Object) {
@@ -102,56 +146,4 @@ func copyStatus(to, from map[string]any) {
 	} else {
 		delete(to, "status")
 	}
-}
-
-// wholeNumbers turns 2.0 into 2, as writing JSON and reading it back does.
-func wholeNumbers(value any) (whole int64, ok bool) {
-	switch value := value.(type) {
-	case float64:
-		return int64(value), value == math.Trunc(value) && math.Abs(value) < 1<<53
-	case map[string]any:
-		for key, item := range value {
-			if whole, ok := wholeNumbers(item); ok {
-				value[key] = whole
-			}
-		}
-	case []any:
-		for i, item := range value {
-			if whole, ok := wholeNumbers(item); ok {
-				value[i] = whole
-			}
-		}
-	}
-	return 0, false
-}
-
-// Equal compares decoded JSON values, several times faster than reflection does.
-func Equal(a, b any) bool {
-	switch a := a.(type) {
-	case map[string]any:
-		b, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(a, b, Equal)
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, Equal)
-	}
-	return a == b
-}
-
-// Size estimates the length of a decoded JSON value's encoding.
-func Size(value any) int {
-	size := 2
-	switch value := value.(type) {
-	case string:
-		size += len(value)
-	case map[string]any:
-		for key, item := range value {
-			size += len(key) + 4 + Size(item)
-		}
-	case []any:
-		for _, item := range value {
-			size += 1 + Size(item)
-		}
-	}
-	return size
 }

@@ -39,6 +39,30 @@ func newChecks(s *shape) *checks {
 	return c
 }
 
+type validator = func(obj, old kinds.Object) field.ErrorList
+
+// remembering skips writes that have passed before. A search repeats the same few in every run, and
+// validating one takes several times as long as the rest of its request.
+func remembering(validate validator) validator {
+	type write struct {
+		obj, old     uint64
+		sameMetadata bool // Ratcheting at the root depends on it.
+	}
+	// Of the metadata, schemas and rules see only the name and its prefix.
+	visible := func(obj kinds.Object) uint64 {
+		return mix(hashExcept(content(obj), "metadata"), mix(hash(obj.GetName()), hash(obj.GetGenerateName())))
+	}
+	passed := NewCache[write, field.ErrorList]()
+	return func(obj, old kinds.Object) field.ErrorList {
+		key := write{visible(obj), visible(old), Equal(content(obj)["metadata"], content(old)["metadata"])}
+		errs, _ := passed.Get(key, func() (field.ErrorList, error) {
+			errs := validate(obj, old)
+			return errs, errs.ToAggregate()
+		})
+		return errs
+	}
+}
+
 func (v *Version) validate(obj kinds.Object) field.ErrorList {
 	if errs := v.checkType(obj); errs != nil {
 		return errs
@@ -116,7 +140,32 @@ func (v *Version) checkRules(errs field.ErrorList, fields map[string]any, before
 		return append(errs, field.Invalid(nil, nil, "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"))
 	}
 	failures, _ := rules.Validate(context.Background(), nil, v.shape().structural, fields, before, celconfig.RuntimeCELCostBudget, options...)
+	for _, failure := range failures {
+		failure.BadValue = v.typeShown(failure)
+	}
 	return append(errs, inOrder(failures)...)
+}
+
+// typeShown returns what version 1.34 shows in a rule's failure: the value's type, where the library has the value or nothing.
+func (v *Version) typeShown(failure *field.Error) any {
+	schema := v.shape().structural
+	for _, step := range strings.FieldsFunc(strings.ReplaceAll(failure.Field, "[", ".["), func(r rune) bool { return r == '.' }) {
+		if property, ok := schema.Properties[step]; ok {
+			schema = &property
+		} else if step[0] == '[' && schema.Items != nil {
+			schema = schema.Items
+		} else if step[0] == '[' && schema.AdditionalProperties != nil && schema.AdditionalProperties.Structural != nil {
+			schema = schema.AdditionalProperties.Structural
+		}
+	}
+	// A rule's fieldPath can point below the object that the rule is on.
+	if _, composite := failure.BadValue.(field.OmitValueType); composite && (schema.Type != "array" || len(schema.XValidations) == 0) {
+		return "object"
+	}
+	if failure.Type != field.ErrorTypeInvalid && failure.Type != field.ErrorTypeDuplicate {
+		return failure.BadValue
+	}
+	return schema.Type
 }
 
 // checkScale checks the fields that the scale subresource reads: those of the status, and the spec's if asked.
