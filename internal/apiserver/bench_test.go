@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -65,6 +68,35 @@ func BenchmarkLoad(b *testing.B) {
 				if _, err := New(Options{}).Load(manifests); err != nil {
 					b.Fatal(err)
 				}
+			}
+		})
+	}
+}
+
+// BenchmarkEviction evicts a pod that a list of its node's pods found. The time must not grow with the cluster.
+func BenchmarkEviction(b *testing.B) {
+	const perNode = 30
+	for _, size := range []int{1500, 15000} {
+		b.Run(fmt.Sprint(size, "-pods"), func(b *testing.B) {
+			c := newCluster(b)
+			create := c.request(Create, "pods", c.body(pod("generateName: p-", "terminationGracePeriodSeconds: 0", "")))
+			start := func(node int) {
+				req := *create
+				req.Body = deepCopy(create.Body)
+				req.Body.(*corev1.Pod).Spec.NodeName = fmt.Sprint("n", node)
+				c.Do(&req)
+			}
+			for i := range size {
+				start(i / perNode)
+			}
+			for i := 0; b.Loop(); i++ {
+				node := i % (size / perNode)
+				name := c.Do(&Request{Verb: List, Kind: create.Kind, List: metav1.ListOptions{FieldSelector: fmt.Sprint("spec.nodeName=n", node)}}).Items[0].GetName()
+				body := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name}}
+				if resp := c.Do(&Request{Verb: Create, Kind: create.Kind, Subresource: "eviction", Namespace: "default", Name: name, Body: body}); resp.Err != nil {
+					b.Fatal(resp.Err)
+				}
+				start(node)
 			}
 		})
 	}

@@ -13,7 +13,11 @@ import (
 
 // Decode returns a manifest as a new object of its kind, without defaults. Unknown kinds and fields are errors.
 func (s *Server) Decode(manifest map[string]any) (*kinds.Kind, kinds.Object, error) {
-	kind, obj, unknown, err := s.decode(manifest)
+	kind, err := s.kindOf(manifest)
+	if err != nil {
+		return nil, nil, err
+	}
+	obj, unknown, err := decodeManifest(kind, manifest)
 	if custom, ok := obj.(*unstructured.Unstructured); ok && err == nil {
 		unknown, err = s.newCall(kind, &Request{}, nil).prune(custom)
 	}
@@ -24,14 +28,6 @@ func (s *Server) Decode(manifest map[string]any) (*kinds.Kind, kinds.Object, err
 		return nil, nil, err
 	}
 	return kind, obj, nil
-}
-
-func (s *Server) decode(manifest map[string]any) (kind *kinds.Kind, obj kinds.Object, unknown []error, err error) {
-	if kind, err = s.kindOf(manifest); err != nil {
-		return nil, nil, nil, err
-	}
-	obj, unknown, err = decodeManifest(kind, manifest)
-	return kind, obj, unknown, err
 }
 
 func (s *Server) kindOf(manifest map[string]any) (*kinds.Kind, error) {

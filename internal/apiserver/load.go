@@ -262,24 +262,3 @@ func (s *Server) loadDefinition(manifest map[string]any, out *Response) error {
 	s.define(prepared.definition)
 	return nil
 }
-
-// Restore stores objects exactly as they are, in place of Load: they are a cluster's state at some moment.
-func (s *Server) Restore(objects []map[string]any) error {
-	s.continueAbove(objects)
-	out := &Response{}
-	for _, i := range loadOrder(objects) {
-		kind, obj, _, err := s.decode(objects[i])
-		if err != nil {
-			return &LoadError{i, err}
-		}
-		if kind.View != nil {
-			obj = kind.View.ToStorage(obj)
-		}
-		out.Changes = out.Changes[:0]
-		s.loader(kind, obj, out).enter(Change{New: obj}, nil)
-		if definition, ok := obj.(*apiextensionsv1.CustomResourceDefinition); ok && apihelpers.IsCRDConditionTrue(definition, apiextensionsv1.Established) {
-			s.define(crd.Compile(definition))
-		}
-	}
-	return nil
-}

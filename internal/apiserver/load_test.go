@@ -70,6 +70,7 @@ func TestRunsShareDefinitionsAndLeaveManifestsAlone(t *testing.T) {
 func TestRestoreIsVerbatim(t *testing.T) {
 	c := newCluster(t, widgets, widget("name: a, finalizers: [a.io/b]", ""), pod("name: a", "", ""))
 	c.send(Delete, "widgets/a").ok()
+	c.patch("crd/widgets.example.com", "application/json-patch+json", "[{op: add, path: /spec/versions/1/served, value: false}]").ok()
 	var objects []map[string]any
 	for resource := range c.tables {
 		for _, obj := range c.List(resource, "") {
