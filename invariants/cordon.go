@@ -143,6 +143,7 @@ func (c *cordons) noteCall(run *Run, key actorPass, event *replay.Event) {
 		versions, _ := c.nodes.read(run, event, ref)
 		d = &drain{node: run.State().Get(ref), shown: event, sawCordon: slices.ContainsFunc(versions, c.cordoned)}
 		pass.drains[ref.Name] = d
+		run.Judged()
 	}
 	if d.last = event; call.Code == http.StatusTooManyRequests && !d.shown.Call.Failed() {
 		d.shown = event
@@ -160,7 +161,6 @@ func (c *cordons) judge(run *Run, key actorPass, end *replay.Event) {
 		if node == nil || d.node == nil || node.Meta().GetUID() != d.node.Meta().GetUID() {
 			continue
 		}
-		run.Judged()
 		switch {
 		case c.cordoned(node) || len(pass.failed) > 0:
 		case lifted != nil && lifted.Actor != key.actor && (lifted.Seq > key.pass || d.sawCordon):

@@ -71,6 +71,8 @@ type attempt struct {
 	object     replay.Ref
 	uid        types.UID
 	generation int64
+	// found and left are the object's resourceVersions at its start and its end.
+	found, left string
 	failed     failures
 	// readOthers is set if it may depend on more than its object, and panicked if it panicked.
 	readOthers, panicked bool
@@ -129,7 +131,7 @@ func (t *terminals) begin(run *Run, before *attempt, began *replay.Event) {
 func (a *attempt) identify(run *Run, ref replay.Ref) {
 	a.object = ref
 	if object := run.State().Get(ref); object != nil {
-		a.uid, a.generation = object.Meta().GetUID(), object.Meta().GetGeneration()
+		a.uid, a.generation, a.found = object.Meta().GetUID(), object.Meta().GetGeneration(), object.Meta().GetResourceVersion()
 	}
 }
 
@@ -162,11 +164,15 @@ func (t *terminals) end(run *Run, before, now *attempt) {
 			now.uid != "" && (!now.readOthers || blamesObject.MatchString(message)) &&
 			!slices.ContainsFunc(result.Errors, func(link replay.Error) bool { return link.Code != 0 })
 	}
+	if object := run.State().Get(now.object); object != nil {
+		now.left = object.Meta().GetResourceVersion()
+	}
 	now.first = now
 	if before == nil || !before.suspect {
 		return
 	}
-	if sameSpec := now.uid == before.uid && now.generation == before.generation; !sameSpec {
+	// Some kinds keep no generation. For those, any write between reconciles may be a new spec.
+	if now.uid != before.uid || now.generation != before.generation || now.generation == 0 && now.found != before.left {
 		before.giveUp(run, "until the object changed")
 	} else if now.suspect && result.Errors[0].Message == before.ended.Result.Errors[0].Message {
 		now.first, now.firstRetry, now.retries = before.first, before.firstRetry, before.retries
@@ -263,7 +269,7 @@ func (t *terminals) dropped(a *attempt) *replay.Event {
 			continue
 		}
 		madeTerminal := result.Terminal && slices.ContainsFunc(result.Errors, func(link replay.Error) bool {
-			return strings.HasSuffix(link.Type, ".terminalError") && strings.Contains(link.Message, call.Message)
+			return strings.HasSuffix(link.Type, ".terminalError") && strings.Contains(link.Message, call.Message) && a.onlyCallsFailed(link.Message)
 		})
 		swallowed := result.Label == "success" && call.Verb == "create" && call.Subresource == "" && call.Fault != "loseReply" && call.Reason != "AlreadyExists"
 		if madeTerminal || swallowed {
@@ -271,4 +277,14 @@ func (t *terminals) dropped(a *attempt) *replay.Event {
 		}
 	}
 	return nil
+}
+
+// onlyCallsFailed reports whether each of some joined errors is that of a failed call.
+func (a *attempt) onlyCallsFailed(joined string) bool {
+	for line := range strings.SplitSeq(joined, "\n") {
+		if !slices.ContainsFunc(a.failed, func(failed *replay.Event) bool { return strings.Contains(line, failed.Call.Message) }) {
+			return false
+		}
+	}
+	return true
 }

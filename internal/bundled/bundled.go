@@ -8,6 +8,7 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/reconsim/reconsim/internal/engine"
 	"github.com/reconsim/reconsim/internal/subjects/descheduler"
 	"github.com/reconsim/reconsim/internal/subjects/maintenance"
 	"github.com/reconsim/reconsim/internal/subjects/provisioner"
@@ -76,7 +77,7 @@ func configure[Config any](env sim.Env, name string, config *Config, defect *str
 		*defect = ""
 	}
 	if *defect != "" && !slices.Contains(Defects[name], *defect) {
-		return fmt.Errorf("unknown defect %q; %s", *defect, words.Suggest(*defect, Defects[name]))
+		return engine.Invalid(fmt.Errorf("config: unknown defect %q; %s", *defect, words.Suggest(*defect, Defects[name])))
 	}
 	return nil
 }

@@ -150,7 +150,8 @@ func (c convergence) survey(run *invariants.Run, end *replay.Event) []*churn {
 		}
 		return x
 	}
-	for seq, examined := end.Seq, 0; seq > end.Settling.Since && examined < changesExamined; seq-- {
+	// The first half of the wait holds the work that the last step rightly caused.
+	for seq, examined := end.Seq, 0; seq > (end.Settling.Since+end.Seq)/2 && examined < changesExamined; seq-- {
 		event := run.Event(seq)
 		for _, change := range event.Changes {
 			if isChatter(change.Ref.Resource) {

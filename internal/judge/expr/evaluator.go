@@ -125,8 +125,10 @@ func (e *Evaluator) noteRead(substance bool) {
 	e.reads.something, e.reads.substance = true, e.reads.substance || substance
 }
 
+func (e *Evaluator) meet(resource string) { e.sawSecret = e.sawSecret || resource == "secrets" }
+
 func (e *Evaluator) object(resource string, object *replay.Object) ref.Val {
-	e.sawSecret = e.sawSecret || resource == "secrets"
+	e.meet(resource)
 	return objectValue(object)
 }
 

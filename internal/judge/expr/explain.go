@@ -26,6 +26,9 @@ func (e *Evaluator) Explain() []string {
 	if e.tooCostly {
 		return []string{fmt.Sprintf("it costs more than the limit of %d; test each object on its own, as in list('pods').all(p, ...), with get() for the objects that it refers to", CostLimit)}
 	}
+	// Values are hidden from the moment that this evaluation meets a Secret.
+	e.sawSecret = false
+	clear(e.lists)
 	x := &explainer{Evaluator: e, programs: map[int64]cel.Program{}}
 	return x.explain(e.written.Expr(), &scope{Evaluator: e})
 }

@@ -16,27 +16,27 @@ type Subject func(*Evaluator) ref.Val
 func (p *Program) Subjects(event *replay.Event) []Subject {
 	switch {
 	case p.Subject == callVariable && event.Type == replay.Called && event.Hosted():
-		return []Subject{subject(func(e *Evaluator) record { return e.callRecord(event) })}
+		return []Subject{subject("", func(e *Evaluator) record { return e.callRecord(event) })}
 	case p.Subject == reconcileVariable && event.Type == replay.Ended:
-		return []Subject{subject(func(e *Evaluator) record { return e.reconcileRecord(event) })}
+		return []Subject{subject("", func(e *Evaluator) record { return e.reconcileRecord(event) })}
 	case p.Subject == changeVariable:
 		subjects := make([]Subject, len(event.Changes))
 		for i, change := range event.Changes {
-			subjects[i] = subject(func(e *Evaluator) record { return e.changeRecord(event, change) })
+			subjects[i] = subject(change.Ref.Resource, func(*Evaluator) record { return changeRecord(event, change) })
 		}
 		return subjects
 	}
 	return nil
 }
 
-// subject builds the value once for each evaluator that asks, since each must learn whether it saw a Secret.
-func subject(build func(*Evaluator) record) Subject {
+// subject builds a value when it is first asked for. resource is that of the objects in it.
+func subject(resource string, build func(*Evaluator) record) Subject {
 	var value ref.Val
-	var builtFor *Evaluator
 	return func(e *Evaluator) ref.Val {
-		if builtFor != e {
-			value, builtFor = recordValue(build(e)), e
+		if value == nil {
+			value = recordValue(build(e))
 		}
+		e.meet(resource)
 		return value
 	}
 }
@@ -74,7 +74,7 @@ func (e *Evaluator) reconcileRecord(ended *replay.Event) record {
 	}
 }
 
-func (e *Evaluator) changeRecord(event *replay.Event, change replay.Change) record {
+func changeRecord(event *replay.Event, change replay.Change) record {
 	kind := "update"
 	switch {
 	case change.Deleted:
@@ -85,6 +85,6 @@ func (e *Evaluator) changeRecord(event *replay.Event, change replay.Change) reco
 	name := change.Ref
 	return record{
 		"type": kind, "actor": event.Actor, "resource": name.Resource, "namespace": name.Namespace, "name": name.Name,
-		"object": e.object(name.Resource, change.Object), "before": e.object(name.Resource, change.Before),
+		"object": objectValue(change.Object), "before": objectValue(change.Before),
 	}
 }
