@@ -1,0 +1,119 @@
+// Package explore searches around one ordinary scenario for a run that breaks a check or an
+// invariant, and shrinks what it finds to a small scenario file.
+//
+// [Search] decides what to run and never runs anything itself: it hands each [Request] to an
+// [Executor], which has a [Worker] carry it out, in this process or in another. Runs go in
+// generations, and the replies of one are read in order before the next is planned, so the
+// findings do not depend on how many workers there are.
+package explore
+
+import (
+	"context"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/report"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// The defaults of [Options].
+const (
+	DefaultRuns = 2000
+	DefaultOut  = "reconsim-failures"
+)
+
+// Options bound and seed a search.
+type Options struct {
+	// Runs bounds this shard's runs, not counting those spent on baselines and shrinking.
+	// With no Time either, it is [DefaultRuns].
+	Runs int
+	// Time bounds the search. Shrinking what it found may take longer.
+	Time time.Duration
+	Seed int64
+	// Out is the folder for failures. It is made when the first is found.
+	Out   string
+	Shard Shard
+	// FailFast ends the search with the generation in which it first finds a violation.
+	FailFast bool
+	// Progress is called from one goroutine at a time.
+	Progress func(Progress)
+}
+
+// Shard is one of several searches that share the work. Index counts from 1. The zero value is the whole.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// owns reports whether the nth piece of work is this shard's.
+func (s Shard) owns(n uint64) bool { return s.Count < 2 || n%uint64(s.Count) == uint64(s.Index-1) }
+
+// Progress is how far a search has come.
+type Progress struct {
+	// Phase is sweep, random or shrink.
+	Phase string
+	// Sweep is the size of this shard's part of the sweep.
+	Runs, Sweep, Failures int
+}
+
+// Executor carries out requests, up to Workers at once.
+type Executor interface {
+	Workers() int
+	// Do answers for a worker that died or hung with a reply that has only a Verdict.
+	// An error means that the context ended or that no worker can be had.
+	Do(context.Context, *Request) (*Reply, error)
+}
+
+// Result is what a search found and what it exercised.
+type Result struct {
+	Scenario string         `json:"scenario"`
+	Outcome  replay.Outcome `json:"outcome"`
+	// Failures has one entry for each cause, in the order that they were found.
+	Failures []*Failure `json:"failures,omitempty"`
+	// Findings say why the search as a whole is invalid or inconclusive.
+	Findings []replay.Finding `json:"findings,omitempty"`
+
+	Runs int `json:"runs"`
+	// Swept is how many runs of this shard's Sweep were made.
+	Swept int `json:"swept"`
+	Sweep int `json:"sweep"`
+	// Tried counts the departures of each kind, and IdleRuns the runs in which one never took effect.
+	Tried    map[string]int `json:"tried,omitempty"`
+	IdleRuns int            `json:"idleRuns,omitempty"`
+	// Inconclusive counts the runs that could not be judged. Unplayable counts those in which a
+	// step could not be carried out, such as a patch of something that a fault kept from being made.
+	Inconclusive int `json:"inconclusive,omitempty"`
+	Unplayable   int `json:"unplayable,omitempty"`
+	// Stats are summed over the runs.
+	Stats       replay.Stats  `json:"stats"`
+	Interrupted bool          `json:"interrupted,omitempty"`
+	Elapsed     time.Duration `json:"elapsed"`
+}
+
+// Failure is one cause of runs that did not pass.
+type Failure struct {
+	Finding replay.Finding `json:"finding"`
+	// Also holds other ways in which the same cause showed.
+	Also []replay.Finding `json:"also,omitempty"`
+	// File is the shrunk scenario, and LogFile its log.
+	File    string `json:"file"`
+	LogFile string `json:"logFile"`
+	// FirstRun is the run that found it, from 1, After how long that took, and Runs how many failed so.
+	FirstRun int           `json:"firstRun"`
+	After    time.Duration `json:"after"`
+	Runs     int           `json:"runs"`
+	// Found and Shrunk are the size of the scenario before and after shrinking.
+	Found  Size `json:"found"`
+	Shrunk Size `json:"shrunk"`
+
+	report report.Result
+	// roots are where its departures strike. Symptoms with a root in common are one failure.
+	roots []string
+}
+
+// Size measures a scenario.
+type Size struct {
+	Steps   int `json:"steps"`
+	Objects int `json:"objects"`
+	// Departures counts the schedule's entries and the steps that are faults.
+	Departures int `json:"departures"`
+}

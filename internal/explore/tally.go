@@ -1,0 +1,82 @@
+package explore
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reconsim/reconsim/replay"
+)
+
+// unplayable reports whether a run's departures kept the scenario's own steps from being carried out.
+func (s *search) unplayable(verdict replay.Verdict) bool {
+	return s.plainPassed && (verdict.Outcome == replay.Invalid || deciding(verdict).Name == "step-refused")
+}
+
+func (s *search) count(moves []move, verdict replay.Verdict) {
+	r, stats := s.result, verdict.Stats
+	r.Runs++
+	for _, one := range moves {
+		r.Tried[one.kind]++
+	}
+	switch {
+	case s.unplayable(verdict):
+		r.Unplayable++
+		return
+	case verdict.Outcome == replay.Inconclusive:
+		if r.Inconclusive++; deciding(verdict).Name == "hang" {
+			s.hangs++
+		}
+	}
+	if stats.FaultsIdle > 0 {
+		r.IdleRuns++
+	} else {
+		s.flawless++
+	}
+	if len(moves) > 0 && (stats.FaultsFired > s.plainFaults || stats.FaultsIdle == 0) {
+		s.departed++
+	}
+	r.Stats.Reconciles += stats.Reconciles
+	r.Stats.Calls += stats.Calls
+	r.Stats.FaultsFired += stats.FaultsFired
+	r.Stats.FaultsIdle += stats.FaultsIdle
+	// Many long runs could overflow a Duration.
+	r.Stats.VirtualTime = max(r.Stats.VirtualTime, r.Stats.VirtualTime+stats.VirtualTime)
+	for name, times := range stats.Judged {
+		r.Stats.Judged[name] += times
+	}
+}
+
+// conclude gives the search its outcome. What would make one run inconclusive does so here only
+// if it held for all of them.
+func (s *search) conclude() {
+	r := s.result
+	r.Elapsed = time.Since(s.began)
+	unjudged := func(name, format string, args ...any) {
+		r.Findings = append(r.Findings, replay.Finding{Outcome: replay.Inconclusive, Name: name, Message: fmt.Sprintf(format, args...)})
+	}
+	if len(r.Failures)+len(r.Findings) == 0 {
+		for _, name := range s.mustJudge {
+			if r.Stats.Judged[name] == 0 {
+				unjudged(name, "the invariant had nothing to judge in any run; change the history, or set allowIdle.")
+			}
+		}
+		switch {
+		case r.Interrupted:
+			unjudged("interrupted", "the search was stopped before its end.")
+		case s.flawless == 0:
+			unjudged("fault-never-fired", "a fault of the scenario never fired in any run; run the file by itself to see which.")
+		case s.departed == 0:
+			unjudged("nothing-explored", "no run departed from the plain one; allow more runs, name a controller that makes calls, or widen explore in the scenario.")
+		}
+	}
+	outcomes := []replay.Outcome{replay.Passed}
+	for _, failure := range r.Failures {
+		outcomes = append(outcomes, failure.Finding.Outcome)
+	}
+	for _, finding := range r.Findings {
+		outcomes = append(outcomes, finding.Outcome)
+	}
+	gravity := []replay.Outcome{replay.Passed, replay.Inconclusive, replay.Nondeterministic, replay.Violated, replay.Invalid}
+	r.Outcome = slices.MaxFunc(outcomes, func(a, b replay.Outcome) int { return slices.Index(gravity, a) - slices.Index(gravity, b) })
+}

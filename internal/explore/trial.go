@@ -1,0 +1,110 @@
+package explore
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"slices"
+
+	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// trial is one run, told as a change to the scenario under search so that it is small.
+type trial struct {
+	Schedule []scenarios.Departure `json:"schedule,omitempty"`
+	Without  cuts                  `json:"without,omitzero"`
+	// Checks are the exploring checks to switch on.
+	Checks []string `json:"checks,omitempty"`
+}
+
+// cuts holds the indexes of what is left out.
+type cuts struct {
+	Steps       []int `json:"steps,omitempty"`
+	Objects     []int `json:"objects,omitempty"`
+	Controllers []int `json:"controllers,omitempty"`
+	Invariants  []int `json:"invariants,omitempty"`
+}
+
+// applyTo returns the scenario that the trial stands for.
+func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
+	sc := *base
+	sc.Schedule = t.Schedule
+	sc.Steps = without(base.Steps, t.Without.Steps)
+	sc.Objects = without(base.Objects, t.Without.Objects)
+	sc.Controllers = without(base.Controllers, t.Without.Controllers)
+	sc.Invariants = without(base.Invariants, t.Without.Invariants)
+	sc.Checks = slices.DeleteFunc(slices.Clone(base.Checks), func(c scenarios.Check) bool {
+		return !c.Off && len(c.Waive) == 0 && slices.Contains(oracle.Names(), c.Name)
+	})
+	for _, name := range t.Checks {
+		sc.Checks = append(sc.Checks, scenarios.Check{Name: name})
+	}
+	return &sc
+}
+
+// exploringChecks lists the checks that a search switches on: all that the scenario does not switch off.
+func exploringChecks(sc *scenarios.Scenario) []string {
+	return slices.DeleteFunc(oracle.Names(), func(name string) bool {
+		return slices.ContainsFunc(sc.Checks, func(c scenarios.Check) bool { return c.Name == name && c.Off })
+	})
+}
+
+func without[T any](items []T, indexes []int) []T {
+	if len(indexes) == 0 {
+		return items
+	}
+	cut := make([]bool, len(items))
+	for _, i := range indexes {
+		cut[i] = true
+	}
+	var kept []T
+	for i, item := range items {
+		if !cut[i] {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func sizeOf(sc *scenarios.Scenario) Size {
+	size := Size{Steps: len(sc.Steps), Objects: len(sc.Objects), Departures: len(sc.Schedule)}
+	for _, s := range sc.Steps {
+		if s.Apply == nil && s.Patch == nil && s.Delete == nil && s.Wait == nil && !s.Settle && s.Expect == nil {
+			size.Departures++
+		}
+	}
+	return size
+}
+
+// fingerprint is equal for schedules with the same departures, in any order.
+func fingerprint(schedule ...scenarios.Departure) uint64 {
+	var sum uint64
+	for _, departure := range schedule {
+		text, _ := json.Marshal(departure) // a departure is plain data
+		sum += hash(string(text))
+	}
+	return sum
+}
+
+func hash(parts ...string) uint64 {
+	h := fnv.New64a()
+	for _, part := range parts {
+		h.Write([]byte(part))
+		h.Write([]byte{0})
+	}
+	// FNV's low bits are poor, and shards are picked by them.
+	sum := h.Sum64() * 0x9e3779b97f4a7c15
+	return sum ^ sum>>32
+}
+
+// symptom is equal for the findings of runs that fail in the same way.
+func symptom(f replay.Finding) string { return f.Name + ": " + f.Cause }
+
+// deciding returns the finding that gave a verdict its outcome. It is empty for a pass.
+func deciding(v replay.Verdict) replay.Finding {
+	if len(v.Findings) == 0 {
+		return replay.Finding{Outcome: v.Outcome}
+	}
+	return v.Findings[0]
+}

@@ -1,0 +1,148 @@
+package explore
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+
+	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/runner"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// Request asks for one run.
+type Request struct {
+	// Base identifies the scenario. The scenario itself is sent only to a worker that says it lacks it.
+	Base     uint64          `json:"base"`
+	Scenario json.RawMessage `json:"scenario,omitempty"`
+	Trial    trial           `json:"trial"`
+	// Survey asks for every site of the run. Steer asks for its features and a few sites, and for
+	// its log if it fails in a way that is not Known.
+	Survey bool     `json:"survey,omitempty"`
+	Steer  bool     `json:"steer,omitempty"`
+	Known  []string `json:"known,omitempty"`
+	// LogFile is written as the run goes, so that something is left if the worker dies.
+	LogFile string `json:"logFile,omitempty"`
+}
+
+// Reply sums up one run.
+type Reply struct {
+	Verdict replay.Verdict `json:"verdict"`
+	// Poisoned means that a goroutine is still spinning, so the worker must be replaced.
+	Poisoned      bool     `json:"poisoned,omitempty"`
+	LacksScenario bool     `json:"lacksScenario,omitempty"`
+	Sites         []site   `json:"sites,omitempty"`
+	Features      []uint16 `json:"features,omitempty"`
+	// MustJudge names the invariants that may not stay idle.
+	MustJudge []string `json:"mustJudge,omitempty"`
+	Log       []byte   `json:"log,omitempty"`
+	// Error is a failure to write the log.
+	Error string `json:"error,omitempty"`
+}
+
+// Worker carries out requests, one at a time. It keeps the last scenario and the last baseline.
+type Worker struct {
+	program  *runner.Program
+	id       uint64
+	base     *scenarios.Scenario
+	cuts     cuts
+	baseline *replay.Baseline
+}
+
+// NewWorker returns a worker for the program's controllers.
+func NewWorker(program *runner.Program) *Worker { return &Worker{program: program} }
+
+// Do makes the run.
+func (w *Worker) Do(req *Request) *Reply {
+	if w.base == nil || w.id != req.Base {
+		if req.Scenario == nil {
+			return &Reply{LacksScenario: true}
+		}
+		base := &scenarios.Scenario{}
+		if err := json.Unmarshal(req.Scenario, base); err != nil {
+			return &Reply{Error: err.Error()}
+		}
+		w.id, w.base, w.baseline = req.Base, base, nil
+	}
+	sc := req.Trial.applyTo(w.base)
+	result, err := w.run(sc, req)
+	reply := &Reply{Verdict: result.Verdict, Poisoned: result.Poisoned}
+	if req.Survey {
+		reply.Sites = survey(result.Events)
+		named, _ := judge.Invariants(sc, w.program.Invariants) // the verdict has any error
+		for _, invariant := range named {
+			if !invariant.AllowIdle {
+				reply.MustJudge = append(reply.MustJudge, invariant.Name)
+			}
+		}
+	}
+	if req.Steer {
+		reply.Features = features(result.Events)
+		if !req.Survey {
+			reply.Sites = aftermath(result.Events)
+		}
+		if finding := deciding(result.Verdict); finding.Outcome == replay.Violated && !slices.Contains(req.Known, symptom(finding)) {
+			var log bytes.Buffer
+			_, failed := result.Log().WriteTo(&log)
+			reply.Log, err = log.Bytes(), cmp.Or(err, failed)
+		}
+	}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	return reply
+}
+
+func (w *Worker) run(sc *scenarios.Scenario, req *Request) (*runner.Result, error) {
+	var options runner.Options
+	if oracle.On(sc, oracle.SameOutcome) {
+		if w.baseline == nil || !reflect.DeepEqual(w.cuts, req.Trial.Without) {
+			w.baseline, w.cuts = runner.Baseline(w.program, sc), req.Trial.Without
+		}
+		options.Baseline = w.baseline
+	}
+	if req.LogFile == "" {
+		return runner.Run(w.program, sc, options), nil
+	}
+	file, err := os.Create(req.LogFile)
+	if err != nil {
+		return &runner.Result{}, err
+	}
+	log := &errorKeeper{Writer: file}
+	options.Log = log
+	result := runner.Run(w.program, sc, options)
+	return result, cmp.Or(file.Close(), log.err)
+}
+
+// errorKeeper remembers a failed write, so that a full disk is not taken for a short log.
+type errorKeeper struct {
+	io.Writer
+	err error
+}
+
+func (k *errorKeeper) Write(data []byte) (int, error) {
+	n, err := k.Writer.Write(data)
+	k.err = cmp.Or(k.err, err)
+	return n, err
+}
+
+// InProcess returns an executor that makes the runs in this process, one at a time.
+func InProcess(program *runner.Program) Executor { return inProcess{NewWorker(program)} }
+
+type inProcess struct{ worker *Worker }
+
+func (inProcess) Workers() int { return 1 }
+
+func (p inProcess) Do(ctx context.Context, req *Request) (*Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return p.worker.Do(req), nil
+}

@@ -1,0 +1,88 @@
+package zoo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// setUpPool grows a pool of pods for each app.
+func setUpPool(o operator) error {
+	return o.control().For(&App{}).Owns(&corev1.Pod{}).Complete(each(o, func(ctx context.Context, app *App) error {
+		var pods corev1.PodList
+		if err := o.List(ctx, &pods, client.InNamespace(app.Namespace), labelsOf(app)); err != nil {
+			return err
+		}
+		for i := range int(app.Spec.Replicas) {
+			name := fmt.Sprintf("%s-%d", app.Name, i)
+			exists := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Name == name })
+			if o.Buggy { // The bug: it counts pods in a cache that may not show its last ones yet.
+				name, exists = "", i < len(pods.Items)
+			}
+			if exists {
+				continue
+			}
+			if err := o.Create(ctx, &corev1.Pod{ObjectMeta: childOf(app, name), Spec: podSpec()}); client.IgnoreAlreadyExists(err) != nil {
+				return err
+			}
+		}
+		return o.report(ctx, app, AppStatus{Replicas: app.Spec.Replicas})
+	}))
+}
+
+// fresh makes a reconciler of a function that is given the app as it is stored, not as it is cached.
+func fresh(o operator, sync func(context.Context, *App) error) reconcile.Func {
+	return func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+		app := &App{}
+		if err := o.mgr.GetAPIReader().Get(ctx, request.NamespacedName, app); err != nil {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+		return ctrl.Result{}, sync(ctx, app)
+	}
+}
+
+// setUpSnapshotter takes one snapshot of each app's message, and names it in the status.
+func setUpSnapshotter(o operator) error {
+	return o.control().For(&App{}).Complete(fresh(o, func(ctx context.Context, app *App) error {
+		if app.Status.Value != "" {
+			return nil
+		}
+		var taken corev1.ConfigMapList
+		if !o.Buggy { // The bug: a create that returned an error may have been stored all the same.
+			if err := o.mgr.GetAPIReader().List(ctx, &taken, client.InNamespace(app.Namespace), labelsOf(app)); err != nil {
+				return err
+			}
+		}
+		snapshot := &corev1.ConfigMap{ObjectMeta: childOf(app, ""), Data: map[string]string{"message": app.Spec.Message}}
+		if len(taken.Items) > 0 {
+			snapshot = &taken.Items[0]
+		} else if err := o.Create(ctx, snapshot); err != nil {
+			return err
+		}
+		return o.report(ctx, app, AppStatus{Value: snapshot.Name})
+	}))
+}
+
+// setUpVolumeMaker gets each app one volume from the cloud.
+func setUpVolumeMaker(o operator) error {
+	cloud := cloudOf(o)
+	return o.control().For(&App{}).Complete(fresh(o, func(ctx context.Context, app *App) (err error) {
+		id := app.Status.Value
+		if id == "" && !o.Buggy { // The bug: it does not look for a volume from an earlier try.
+			if id, err = cloud.find(ctx, app.Name); err != nil {
+				return err
+			}
+		}
+		if id == "" {
+			if id, err = cloud.create(ctx, app.Name); err != nil {
+				return err
+			}
+		}
+		return o.report(ctx, app, AppStatus{Value: id})
+	}))
+}
