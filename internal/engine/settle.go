@@ -15,10 +15,12 @@ import (
 // A loop that runs at the speed of calls would take millions of them to outlast settle.within.
 // So the run gives up sooner on an object that controllers keep rewriting with no timer between:
 // after idleRewrites while nothing else is about to happen, and after anyRewrites whatever is.
-// Both grow with the number of objects written, since a parent may count its children one by one.
+// Both grow with the number of objects, since a parent may count its children one by one.
+// It also gives up when the very same change has been made sameRewrites times, and so undone as often.
 const (
 	idleRewrites      = 200
 	anyRewrites       = 10_000
+	sameRewrites      = 100
 	rewritesPerObject = 20
 	// soon is how far ahead a stand-in's turn counts as about to happen.
 	soon = time.Minute
@@ -33,7 +35,7 @@ type settling struct {
 	disturbedAt time.Duration
 	since       int
 
-	// rewrites counts controllers' writes since then, and live the objects that they have made and not removed.
+	// rewrites counts controllers' writes since then, and live the objects that are not being deleted.
 	rewrites map[replay.Ref]rewrites
 	live     int
 	// looping names an object past idleRewrites. runaway is set past anyRewrites.
@@ -44,7 +46,10 @@ type settling struct {
 	waivers judge.Waivers
 }
 
-type rewrites struct{ idle, all int }
+type rewrites struct {
+	idle, all int
+	same      map[string]int
+}
 
 // disturb starts the quiet period again, once d has passed.
 func (e *engine) disturb(d time.Duration) {
@@ -67,10 +72,10 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	}
 	s, now := &e.settling, e.now()
 	s.changedAt = now
-	switch {
-	case change.Deleted:
+	if isLive(change.Before) {
 		s.live--
-	case change.Before == nil:
+	}
+	if !change.Deleted && isLive(change.Object) {
 		s.live++
 	}
 	if !event.Hosted() || byTimer || now < s.disturbedAt {
@@ -91,11 +96,27 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	} else {
 		count.idle++
 	}
+	repeats := count.repeats(change)
 	s.rewrites[ref] = count
 	allowed := rewritesPerObject * max(s.live, 0)
-	if s.runaway = s.runaway || count.all > anyRewrites+allowed; s.runaway || count.idle > idleRewrites+allowed {
+	if s.runaway = s.runaway || count.all > anyRewrites+allowed; s.runaway || count.idle > idleRewrites+allowed || repeats > sameRewrites {
 		s.looping = fmt.Sprintf("%s was written %d times with no pause", ref, count.all)
 	}
+}
+
+func isLive(obj *replay.Object) bool { return obj != nil && obj.Meta().GetDeletionTimestamp() == nil }
+
+// repeats counts how often this very update has been made. The first few are not worth comparing.
+func (r *rewrites) repeats(change replay.Change) int {
+	if r.all <= rewritesPerObject || change.Before == nil || change.Deleted {
+		return 0
+	}
+	if r.same == nil {
+		r.same = map[string]int{}
+	}
+	update := fmt.Sprint(objdiff.Fields(change.Before.Fields(), change.Object.Fields()))
+	r.same[update]++
+	return r.same[update]
 }
 
 func (e *engine) wokenByTimer(event *replay.Event) bool {
