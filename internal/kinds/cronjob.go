@@ -5,6 +5,7 @@ import (
 	"time"
 	_ "time/tzdata" // Which zones are valid must not depend on the machine.
 
+	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
 )
 
@@ -28,8 +29,11 @@ func checkCronJob(root spot, c, old *batchv1.CronJob) {
 	at, spec := root.in("spec"), &c.Spec
 	if strings.Contains(spec.Schedule, "TZ") {
 		at.in("schedule").invalid(spec.Schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
+	} else if at.in("schedule").need(spec.Schedule != "") {
+		if _, err := cron.ParseStandard(spec.Schedule); err != nil {
+			at.in("schedule").invalid(spec.Schedule, err.Error())
+		}
 	}
-	at.in("schedule").need(spec.Schedule != "")
 	if zone := spec.TimeZone; zone != nil {
 		if _, err := time.LoadLocation(*zone); err != nil || *zone == "" || *zone == "Local" {
 			at.in("timeZone").invalid(*zone, "unknown time zone "+*zone)
