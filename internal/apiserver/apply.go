@@ -209,5 +209,12 @@ func (c *call) updatedFields(w *write, before []metav1.ManagedFieldsEntry) []met
 	if err != nil {
 		return nil
 	}
-	return restamp(result.(kinds.Object).GetManagedFields(), w.time, slices.Concat(before, w.sent.GetManagedFields()))
+	entries := result.(kinds.Object).GetManagedFields()
+	if w.subresource == "scale" {
+		// A Scale leaves out a zero, so scaling to zero removes the field instead of claiming it.
+		if scale, err := c.newCall(w.kind, c.req, nil).scaleOrBlank(w.sent); err == nil && scale.Spec.Replicas == 0 {
+			entries = slices.DeleteFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Subresource == "scale" && e.Manager == w.manager })
+		}
+	}
+	return restamp(entries, w.time, slices.Concat(before, w.sent.GetManagedFields()))
 }

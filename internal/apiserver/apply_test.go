@@ -99,3 +99,9 @@ func TestPatchingPartsEqualsPatchingTheWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestScalingToZeroClaimsNothing(t *testing.T) {
+	c := newCluster(t, deployment("name: web", ""))
+	c.merge("deploy/web/scale", "{spec: {replicas: 0}}", as("scaler")).ok()
+	c.applyAs("ops", "deploy/web", deployment("name: web", "replicas: 2")).has(".spec.replicas", "2")
+}

@@ -85,8 +85,7 @@ func (c *call) checkPreconditions(obj kinds.Object, want *metav1.Preconditions) 
 		return nil
 	}
 	if c.kind.Resource == namespaces || c.kind.Resource == definitions {
-		return apierrors.NewConflict(c.resource(), c.key.name,
-			fmt.Errorf("Precondition failed: %s in precondition: %s, %[1]s in object meta: %[3]s", what, sent, stored)) //nolint:staticcheck // The real server's words.
+		return apierrors.NewConflict(c.resource(), c.key.name, preconditionFailed(what, sent, stored))
 	}
 	return apierrors.NewConflict(schema.GroupResource{Group: c.kind.GVK.Group, Resource: c.kind.GVK.Kind}, c.key.name,
 		fmt.Errorf("the %s in the precondition (%s) does not match the %[1]s in record (%[3]s). The object might have been %s", what, sent, stored, hint))

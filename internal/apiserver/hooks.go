@@ -32,6 +32,12 @@ func (s *Server) serves(path string) bool {
 	return path != "" && s.hasWebhooks() && s.options.Webhooks.Serves(path)
 }
 
+// updateMayCallOut reports whether a webhook may change an update, or let other requests in during it.
+func (c *call) updateMayCallOut() bool {
+	return c.hasWebhooks() && (c.kind.Custom && len(c.kind.Definition.Spec.Versions) > 1 ||
+		len(c.hooks(mutatingConfigurations, "mutate", admissionv1.Update)) > 0 || len(c.hooks(validatingConfigurations, "validate", admissionv1.Update)) > 0)
+}
+
 // configured returns the webhooks of a resource of configurations, in the order in which they are called.
 func (s *Server) configured(resource string) (all []registrationv1.MutatingWebhook) {
 	for _, e := range s.tables[resource].in("") {

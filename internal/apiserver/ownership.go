@@ -67,7 +67,7 @@ func (c *call) trackUpdate(p *proposal) *write {
 		p.obj.SetManagedFields(c.updatedFields(w, before))
 		return nil
 	}
-	if c.hasWebhooks() || c.kind != c.table.kind {
+	if c.kind != c.table.kind || c.updateMayCallOut() {
 		w.sent = deepCopy(p.obj)
 	}
 	return w

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -63,6 +64,9 @@ func (c *call) scaleOrBlank(obj kinds.Object) (*autoscalingv1.Scale, error) {
 	case *unstructured.Unstructured:
 		// Validation has made sure of these fields' types.
 		paths := c.customVersion().Scale
+		if paths == nil {
+			return nil, errNoSuchPath // An earlier definition had the subresource.
+		}
 		wanted = ptr.To[int32](noReplicas)
 		if replicas, found, _ := unstructured.NestedInt64(obj.Object, pathOf(paths.SpecReplicasPath)...); found {
 			*wanted = int32(replicas)
@@ -135,6 +139,10 @@ func (c *call) updateScale(p *proposal) error {
 		return err
 	}
 	scale := review.obj.(*autoscalingv1.Scale)
+	if scale.UID != "" && scale.UID != old.UID {
+		resource := schema.GroupResource{Group: c.kind.GVK.Group, Resource: c.kind.Plural + "/scale"}
+		return apierrors.NewConflict(resource, c.key.name, preconditionFailed("UID", string(scale.UID), string(old.UID)))
+	}
 	if err := c.validateScale(scale); err != nil {
 		return err
 	}

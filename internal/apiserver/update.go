@@ -41,7 +41,7 @@ func (c *call) update() error {
 		}
 	}
 	return c.untilNotRaced(func() error {
-		if body != nil && c.hasWebhooks() {
+		if body != nil && c.updateMayCallOut() { // Another attempt needs the body as it came.
 			return c.attemptUpdate(deepCopy(body))
 		}
 		return c.attemptUpdate(body)
@@ -93,9 +93,7 @@ func (c *call) attemptUpdate(body kinds.Object) error {
 
 func (c *call) createOnUpdate(body kinds.Object, notFound error) error {
 	switch {
-	case c.req.Subresource != "":
-		return notFound
-	case c.applying():
+	case c.applying() && c.req.Subresource == "":
 		p := &proposal{old: emptyObject(c.kind)}
 		if err := c.apply(p); err != nil {
 			return err
@@ -107,7 +105,7 @@ func (c *call) createOnUpdate(body kinds.Object, notFound error) error {
 			return err
 		}
 		return c.insert(p.obj)
-	case body != nil && c.rules.CreateOnUpdate:
+	case body != nil && c.rules.CreateOnUpdate && c.req.Subresource != "scale": // Even a status update creates.
 		if err := c.checkStoredUID(body.GetUID(), ""); err != nil {
 			return err
 		}
@@ -137,8 +135,11 @@ func (c *call) storagePreconditionFailed(what, sent, stored string) error {
 	if c.kind.Namespaced {
 		key += "/" + c.key.namespace
 	}
-	return fmt.Errorf("StorageError: invalid object, Code: 4, Key: /registry/%s/%s, ResourceVersion: 0, AdditionalErrorMsg: "+
-		"Precondition failed: %s in precondition: %s, %[3]s in object meta: %[5]s", key, c.key.name, what, sent, stored)
+	return fmt.Errorf("StorageError: invalid object, Code: 4, Key: /registry/%s/%s, ResourceVersion: 0, AdditionalErrorMsg: %w", key, c.key.name, preconditionFailed(what, sent, stored))
+}
+
+func preconditionFailed(what, sent, stored string) error {
+	return fmt.Errorf("Precondition failed: %s in precondition: %s, %[1]s in object meta: %[3]s", what, sent, stored) //nolint:staticcheck // The real server's words.
 }
 
 // checkVersion is optimistic locking.

@@ -88,6 +88,8 @@ func TestAWriteThatIsOvertakenDuringAWebhookStartsAgain(t *testing.T) {
 	version := c.merge("cm/a", "{data: {ours: x}}").has(".data", `{"ours":"x","theirs":"x"}`).changes(1).field(".metadata.resourceVersion")
 	rival = "{data: {theirs: z}}"
 	c.update("cm/a", configMap("name: a, resourceVersion: '"+version+"'", "")).refused(409, "has been modified")
+	rival = "{data: {theirs: w}}"
+	c.update("cm/a", configMap("name: a", "only: ours")).has(".data", `{"only":"ours"}`)
 	rival = "{metadata: {finalizers: [a.io/b]}}"
 	c.send(Delete, "cm/a").has(".metadata.finalizers[*]", "a.io/b")
 }

@@ -116,6 +116,7 @@ func TestScale(t *testing.T) {
 	c.update("deploy/web/scale", scale("", "3")).has(".spec.replicas", "3")
 	c.update("deploy/web/scale", scale("resourceVersion: '1'", "4")).refused(409, "has been modified")
 	c.update("deploy/web/scale", scale("", "-1")).refused(422, `Scale.autoscaling "web" is invalid`)
+	c.merge("deploy/web/scale", "{metadata: {uid: other}}").refused(409, "Precondition failed")
 	c.merge("deploy/web/scale", "{spec: {replicas: 0}}").ok()
 	c.send(Get, "deploy/web").has(".spec.replicas", "0", ".metadata.generation", "3")
 }
@@ -162,4 +163,10 @@ func TestARefusedPatchDoesNotShowASecret(t *testing.T) {
 	if refusal := c.merge("secrets/s", "{data: {other: 1}}").refused(422, "cannot unmarshal"); strings.Contains(encode(refusal.Err), "aHVudGVy") {
 		t.Errorf("the refusal is %v", refusal.Err)
 	}
+}
+
+func TestSomeKindsAreCreatedByAnUpdate(t *testing.T) {
+	c := newCluster(t)
+	c.update("leases/a", "{metadata: {name: a, resourceVersion: '7'}}").ok().changes(1)
+	c.update("svc/gone/status", "{metadata: {name: gone, uid: old}}").refused(409, "UID in precondition: old")
 }
