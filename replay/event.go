@@ -117,6 +117,11 @@ type Call struct {
 	IfUID     string `json:"ifUID,omitempty"`
 	IfVersion string `json:"ifVersion,omitempty"`
 	DryRun    bool   `json:"dryRun,omitempty"`
+	// Sent is the Seq of the last event before a hosted controller sent the request.
+	// What it was shown after that cannot have shaped it.
+	Sent int `json:"sent,omitempty"`
+	// Origin is the pass that started the calling goroutine, if that pass has since ended.
+	Origin int `json:"origin,omitempty"`
 
 	// Code is the HTTP status that the caller got. Reason and Message explain a refusal.
 	Code    int    `json:"code"`

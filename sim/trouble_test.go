@@ -59,6 +59,25 @@ func TestThreeWorkersMayHoldAMutexAcrossCalls(t *testing.T) {
 	}
 }
 
+func TestTheFirstStepComesBeforeCallsThatContendForALock(t *testing.T) {
+	writes := writesOf(mustPass(t, oneMap+"steps: [{fail: {call: {verb: create}, code: 500}}]", sim.Process("c", func(ctx context.Context, env sim.Env) error {
+		var mu sync.Mutex
+		var workers sync.WaitGroup
+		for range 2 {
+			workers.Go(func() {
+				mu.Lock()
+				defer mu.Unlock()
+				_ = env.Client().Create(ctx, configMap("b"))
+			})
+		}
+		workers.Wait()
+		return nil
+	})))
+	if len(writes) != 2 || writes[0].Call.Code != 500 {
+		t.Errorf("got %v", writes)
+	}
+}
+
 func TestSleepingUnderAContendedMutex(t *testing.T) {
 	var mu sync.Mutex
 	result := sim.Run(t, parse(t, threeMaps), onMaps(func(context.Context, ctrl.Manager, *corev1.ConfigMap) (ctrl.Result, error) {

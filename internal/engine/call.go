@@ -31,8 +31,8 @@ type call struct {
 	plan    plan
 	// sent is the Seq of the last event before it was made, and origin that of an ended pass that it comes from.
 	sent, origin int
-	// held keeps it from counting as a reconcile at work.
-	held bool
+	// held keeps it from counting as a reconcile at work, and awaitsSteps says that it is held for the first step.
+	held, awaitsSteps bool
 }
 
 type answer struct {
@@ -171,7 +171,8 @@ func (e *engine) admit(c *call) {
 	if c.turn != nil || c.recordsEvent() {
 		wait = 0
 	}
-	if now := e.now(); now < warmUp && !e.closing && !c.fillsCache() && !c.isLease() && !p.settingUp.Load() {
+	if now := e.now(); !e.stepping && !e.closing && !c.fillsCache() && !c.isLease() && !p.settingUp.Load() {
+		c.awaitsSteps = true
 		wait += warmUp - now
 	}
 	switch {
@@ -267,6 +268,7 @@ func (e *engine) execute(c *call) {
 func (e *engine) finish(c *call, served *apiserver.Response, refusal *apiserver.Response) {
 	p, response := c.process, served
 	logged := *c.logged
+	logged.Sent, logged.Origin = c.sent, c.origin
 	switch {
 	case refusal != nil:
 		response, logged.Fault = refusal, "fail"

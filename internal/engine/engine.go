@@ -94,8 +94,8 @@ type engine struct {
 
 	// stopped is set when the run's outcome is known, and closing once it has stopped logging.
 	stopped, closing bool
-	// completed is set if nothing stopped it before its end.
-	completed bool
+	// stepping is set once the steps have begun, and completed if nothing stopped the run before its end.
+	stepping, completed bool
 
 	// mu guards what controllers' goroutines touch: these fields, queues and streams.
 	mu       sync.Mutex
@@ -143,7 +143,12 @@ func (e *engine) run() {
 		c.start()
 		e.rest() // One at a time, since setting up draws on the global random source.
 	}
-	e.runUntil(warmUp, nil)
+	e.runUntil(warmUp, func() bool {
+		// If the clock cannot get there, the steps begin early, so that they still come before the first calls.
+		parked := e.agenda.parked
+		return e.agenda.locked && len(parked) > 0 && !slices.ContainsFunc(parked, func(c *call) bool { return !c.awaitsSteps })
+	})
+	e.stepping = true
 	for i, step := range e.Scenario.Steps {
 		e.runStep(i+1, step)
 	}
