@@ -68,7 +68,7 @@ func (s Step) String() string {
 	case s.Patch != nil:
 		return join("patch", s.Patch.Object, s.Patch.Subresource)
 	case s.Delete != nil:
-		return "delete " + s.Delete.Object
+		return join("delete", s.Delete.Object, s.Delete.Objects, s.Delete.Selector)
 	case s.Wait != nil:
 		return "wait " + s.Wait.String()
 	case s.Settle:

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -108,12 +109,21 @@ func (l *loader) appendItems(manifests []Manifest, list *yamlfile.Node, kind str
 
 func (l *loader) appendFiles(manifests []Manifest, n *yamlfile.Node) ([]Manifest, error) {
 	var entry struct {
-		File string `json:"file"`
+		File   string `json:"file"`
+		Module string `json:"module,omitempty"`
 	}
 	if err := l.Struct("a file entry", n, &entry); err != nil {
 		return nil, err
 	}
-	names, err := l.files.Match(l.Path, entry.File)
+	from := l.Path
+	if entry.Module != "" {
+		folder, err := yamlfile.ModuleFolder(l.Path, entry.Module)
+		if err != nil {
+			return nil, l.Errorf(n, "%w", err)
+		}
+		from = filepath.Join(folder, "go.mod")
+	}
+	names, err := l.files.Match(from, entry.File)
 	if err != nil {
 		return nil, l.Errorf(n, "%w", err)
 	}

@@ -45,9 +45,10 @@ func Schema() ([]byte, error) {
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a place for anchors."}}
 	root.Defs = map[string]*jsonschema.Schema{
 		"step": {AnyOf: []*jsonschema.Schema{{Enum: []any{"settle"}}, step}},
-		"manifest": {Type: "object", Description: "A Kubernetes object, or {file: PATH} with a path or glob relative to this file.", AnyOf: []*jsonschema.Schema{
+		"manifest": {Type: "object", Description: "A Kubernetes object, or {file: PATH} with a path or glob relative to this file, or to the Go module named beside it.", AnyOf: []*jsonschema.Schema{
 			{Required: []string{"apiVersion", "kind"}},
-			{Required: []string{"file"}, MaxProperties: new(1), Properties: map[string]*jsonschema.Schema{"file": {Type: "string"}}},
+			{Required: []string{"file"}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+				Properties: map[string]*jsonschema.Schema{"file": {Type: "string"}, "module": {Type: "string"}}},
 		}},
 	}
 	return json.MarshalIndent(root, "", "  ")

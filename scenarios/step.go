@@ -32,9 +32,14 @@ type Patch struct {
 	JSON        []Fields `json:"json,omitempty"`
 }
 
-// Delete deletes an object. With no options it is written as the object's name.
+// Delete deletes an object, or those that a selector picks. With no options it is written as the object's name.
 type Delete struct {
-	Object      string    `json:"object"`
+	Object string `json:"object,omitempty"`
+	// Objects is a resource, of which the first Count by name that match Selector are deleted, or all if Count is 0.
+	Objects  string `json:"objects,omitempty"`
+	Selector string `json:"selector,omitempty"`
+	Count    int    `json:"count,omitempty"`
+
 	Namespace   string    `json:"namespace,omitempty"`
 	GracePeriod *Duration `json:"gracePeriod,omitempty"`
 	// Propagation is Background, Foreground or Orphan.

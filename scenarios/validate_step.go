@@ -9,6 +9,8 @@ import (
 
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/internal/yamlfile"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 var (
@@ -91,7 +93,20 @@ func (d *Delete) validate() error {
 			return err
 		}
 	}
-	return cmp.Or(checkObjectName(d.Object), checkChoice("propagation", d.Propagation, propagations))
+	var target error
+	switch {
+	case d.Objects == "" && (d.Selector != "" || d.Count != 0):
+		return errors.New("count and selector go with objects, as in {objects: pods, selector: app=web, count: 1}")
+	case d.Objects == "":
+		target = checkObjectName(d.Object)
+	case d.Object != "":
+		return errors.New("delete takes object or objects, not both")
+	case d.Count < 0:
+		return errors.New("count cannot be negative")
+	default:
+		_, target = labels.Parse(d.Selector)
+	}
+	return cmp.Or(target, checkChoice("propagation", d.Propagation, propagations))
 }
 
 func (e *Expect) validate() error {

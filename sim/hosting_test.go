@@ -198,3 +198,14 @@ func TestTheClockStartsAfterTheNewestLoadedTime(t *testing.T) {
 		t.Errorf("started at %s", got)
 	}
 }
+
+func TestDeleteCanPickBySelector(t *testing.T) {
+	const maps = `
+objects:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: b, labels: {app: web}}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {app: web}}}
+`
+	mustPass(t, maps+"steps: [{delete: {objects: cm, selector: app=web, count: 1}}, {expect: {object: cm/b, absent: true}}, {expect: {objects: cm, count: 2}}]")
+	wantFinding(t, sim.Run(t, parse(t, maps+"steps: [{delete: {objects: cm, selector: app=db}}]")), replay.Invalid, "invalid", "only 0 match")
+}

@@ -47,7 +47,7 @@ func (e *engine) checkStep(step scenarios.Step) (err error) {
 	case step.Patch != nil:
 		_, err = e.requestFor(apiserver.Patch, step.Patch.Object, "")
 	case step.Delete != nil:
-		_, err = e.requestFor(apiserver.Delete, step.Delete.Object, "")
+		_, err = e.requestFor(apiserver.Delete, step.Delete.Object+step.Delete.Objects, "")
 	case step.Expect != nil:
 		_, err = judge.NewExpectation(step.Expect, e.server.Kinds())
 	case step.Lag != nil:

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -64,15 +64,43 @@ func (e *engine) patchStep(from origin, patch *scenarios.Patch) error {
 }
 
 func (e *engine) deleteStep(from origin, remove *scenarios.Delete) error {
-	req, err := e.requestFor(apiserver.Delete, remove.Object, remove.Namespace)
+	req, err := e.requestFor(apiserver.Delete, remove.Object+remove.Objects, remove.Namespace)
 	if err != nil {
 		return err
 	}
 	if remove.GracePeriod != nil {
-		req.Delete.GracePeriodSeconds = new(int64(math.Ceil(time.Duration(*remove.GracePeriod).Seconds())))
+		req.Delete.GracePeriodSeconds = new(int64(time.Duration(*remove.GracePeriod) / time.Second))
 	}
 	req.Delete.PropagationPolicy = new(cmp.Or(metav1.DeletionPropagation(remove.Propagation), metav1.DeletePropagationBackground))
-	return e.write(from, req)
+	if remove.Objects == "" {
+		return e.write(from, req)
+	}
+
+	selector, err := labels.Parse(remove.Selector)
+	if err != nil {
+		return err
+	}
+	var matches []kinds.Object
+	enough := func() bool {
+		matches = slices.DeleteFunc(slices.Clone(e.server.List(req.Kind.Resource, req.Namespace)), func(obj kinds.Object) bool {
+			return obj.GetDeletionTimestamp() != nil || !selector.Matches(labels.Set(obj.GetLabels()))
+		})
+		return len(matches) >= max(remove.Count, 1)
+	}
+	if !enough() && e.upset() {
+		e.awaitQuiet(enough)
+	}
+	if !enough() {
+		return e.refused(from, fmt.Errorf("only %d match%s", len(matches), missingHint))
+	}
+	for _, obj := range matches[:cmp.Or(remove.Count, len(matches))] {
+		one := *req
+		one.Name, from.text = obj.GetName(), "delete "+refOf(req.Kind, obj).String()
+		if err := e.write(from, &one); err != nil || e.stopped {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *engine) applyStep(from origin, manifests []scenarios.Manifest) error {
@@ -158,24 +186,34 @@ func desired(manifest scenarios.Fields) scenarios.Fields {
 	return wanted
 }
 
-// write sends a step's request. A step that is refused is the scenario's fault, unless the schedule has upset it.
+// upset reports whether the schedule may have changed what a step finds.
+func (e *engine) upset() bool { return e.departs() || e.Scenario.Seed != 0 && !e.Scenario.Generated }
+
+const missingHint = "; check the namespace or, if a controller makes it, put settle or wait before this step"
+
 func (e *engine) write(from origin, req *apiserver.Request) error {
 	req.UserAgent = "kubectl"
-	upset := e.departs() || e.Scenario.Seed != 0 && !e.Scenario.Generated
-	if upset {
+	if e.upset() {
 		e.awaitQuiet(func() bool { return e.webhooksUp() && e.canWrite(req) })
 	}
 	response := e.request(from.event(), req)
 	e.disturb(0)
 	switch {
-	case response.Err == nil || e.stopped:
-	case upset:
-		e.inconclusive("step-refused", "under this schedule step %d, %s, was refused: %v", from.step, from.text, response.Err)
-	case e.Scenario.Generated:
+	case response.Err == nil:
+		return nil
 	case response.Code == http.StatusNotFound && req.Verb != apiserver.Create:
-		return fmt.Errorf("%w; check its namespace or, if a controller makes it, put settle or wait before this step", response.Err)
-	default:
-		return response.Err
+		return e.refused(from, fmt.Errorf("%w%s", response.Err, missingHint))
+	}
+	return e.refused(from, response.Err)
+}
+
+// refused blames the scenario for a step that could not be done, unless chance wrote it or upset it.
+func (e *engine) refused(from origin, err error) error {
+	switch {
+	case e.upset():
+		e.inconclusive("step-refused", "under this schedule step %d, %s, was refused: %v", from.step, from.text, err)
+	case !e.Scenario.Generated:
+		return err
 	}
 	return nil
 }
