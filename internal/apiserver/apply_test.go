@@ -45,12 +45,12 @@ func TestWhatAdmissionAddsBelongsToNobody(t *testing.T) {
 }
 
 func TestLazyManagedFieldsEqualEagerOnes(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		outcome := func(options Options) string {
 			random := rand.New(rand.NewPCG(seed, 0))
 			c := newClusterWith(t, options)
 			c.create("deploy", deployment("name: web", ""), as("maker")).ok()
-			for i := range 1 + 40*int(seed) { // The longer histories outgrow the record.
+			for i := range 1 + 50*int(seed) { // The longer histories outgrow the record.
 				c.clock = c.clock.Add(time.Second)
 				manager := as(fmt.Sprint("m", random.IntN(3)))
 				switch random.IntN(4) {

@@ -121,11 +121,11 @@ func TestADefinitionCanBeApplied(t *testing.T) {
 }
 
 func TestAWriteThatPassedDoesNotVouchForOthers(t *testing.T) {
-	c := newCluster(t, widgets, widget("name: a", "colour: red"), widget("name: b", "colour: blue"))
+	c := newCluster(t, widgets, widget("name: a", "colour: red"), widget("name: a, namespace: other", "colour: blue"))
 	for range 2 {
-		c.merge("widgets/a", "{spec: {size: 1, colour: red}}").ok()
+		c.merge("widgets/a", "{spec: {size: 2, colour: red}}").ok()
 		c.merge("widgets/a", "{spec: {size: true, colour: red}}").refused(422, "must be of type integer")
 		c.merge("widgets/a", "{spec: {size: red, colour: 1}}").refused(422, "must be of type integer")
-		c.merge("widgets/b", "{spec: {size: 1, colour: red}}").refused(422, "is immutable")
+		c.merge("other:widgets/a", "{spec: {size: 2, colour: red}}").refused(422, "is immutable")
 	}
 }
