@@ -11,23 +11,17 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// The names of this package's findings.
-const (
-	KnownFailure = "known-failure"
-	Golden       = "golden"
-)
-
 // UpdateRequested reports whether the environment asks for golden files to be rewritten.
 func UpdateRequested() bool { return os.Getenv("RECONSIM_UPDATE") == "1" }
 
 // Apply returns the verdict of a whole log once the scenario's knownFailure and golden
 // have had their say. With update, it rewrites the golden file of a run that otherwise passes.
+// A known failure passes, and keeps its finding.
 func Apply(sc *scenarios.Scenario, log *replay.Log, update bool) replay.Verdict {
 	verdict := *log.Verdict()
 	if sc.KnownFailure != "" {
 		verdict = expectFailure(sc.KnownFailure, verdict)
 	}
-	// A golden file describes the scenario as written, and a failure matters more than it does.
 	if sc.Golden != "" && sc.Path != "" && verdict.Outcome == replay.Passed {
 		if finding := compareGolden(sc, log, update); finding != nil {
 			verdict.Outcome, verdict.Findings = finding.Outcome, []replay.Finding{*finding}
@@ -42,7 +36,7 @@ func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
 		verdict.Outcome = replay.Violated
 		verdict.Findings = []replay.Finding{{
 			Outcome: replay.Violated,
-			Name:    KnownFailure,
+			Name:    "known-failure",
 			Message: fmt.Sprintf("%s is marked as a known failure, but it did not fail. If it is fixed, remove \"knownFailure\".", name),
 		}}
 	case replay.Violated:
@@ -51,7 +45,7 @@ func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
 			return f.Name == name || f.Outcome != replay.Violated
 		})
 		if len(others) == 0 {
-			verdict.Outcome, verdict.Findings = replay.Passed, nil
+			verdict.Outcome, verdict.Findings = replay.Passed, verdict.Findings[:1]
 			break
 		}
 		others[0].Details = append(slices.Clip(others[0].Details), fmt.Sprintf("The scenario's known failure is %s, and no other.", name))
