@@ -1,0 +1,10 @@
+// Command simrun runs scenarios against reconsim's bundled controllers. For your own
+// controllers, "simrun init" writes a main like this one.
+package main
+
+import (
+	"github.com/reconsim/reconsim/internal/bundled"
+	"github.com/reconsim/reconsim/sim/cli"
+)
+
+func main() { cli.Main(bundled.Options()...) }
