@@ -1,6 +1,7 @@
 package invariants
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -88,7 +89,7 @@ func (s *sightings) extendBurst(run *Run, event *replay.Event) {
 }
 
 // sentAfter returns the Seq of the last event before a request was made.
-func sentAfter(event *replay.Event) int { return event.Seq - 1 }
+func sentAfter(event *replay.Event) int { return cmp.Or(event.Call.Sent, event.Seq-1) }
 
 // since returns the Seq from which a call may rest on what its controller has been shown.
 func (s *sightings) since(run *Run, call *replay.Event) int {

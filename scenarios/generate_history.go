@@ -7,10 +7,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-// Histories generates up to about a dozen steps, each from one of the given generators, with pauses among them.
+// Histories generates about ten steps and at most 32, each from one of the given generators, with pauses among them.
 func Histories(steps ...*rapid.Generator[Step]) *rapid.Generator[[]Step] {
 	pauses := rapid.OneOf(rapid.Map(durations(), func(d Duration) Step { return Step{Wait: &d} }), rapid.Just(Step{Settle: true}))
-	return rapid.SliceOfN(rapid.OneOf(append(slices.Clone(steps), pauses)...), 0, 16)
+	// rapid keeps each slice short, and a fault needs steps after it to have anything to hit.
+	runs := rapid.SliceOfN(rapid.SliceOfN(rapid.OneOf(append(slices.Clone(steps), pauses)...), 1, 4), 0, 8)
+	return rapid.Map(runs, func(runs [][]Step) []Step { return slices.Concat(runs...) })
 }
 
 // durations range from less than a reconcile to more than most requeues.
