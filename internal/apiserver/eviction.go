@@ -3,6 +3,7 @@ package apiserver
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -87,10 +88,30 @@ func (c *call) evictionOptions(eviction *policyv1.Eviction) (*metav1.DeleteOptio
 	return options, nil
 }
 
+// budgetTag files a budget under the first label that it requires, or under none.
+func budgetTag(namespace string, required map[string]string) string {
+	if len(required) == 0 {
+		return namespace + "/"
+	}
+	first := slices.Min(slices.Collect(maps.Keys(required)))
+	return namespace + "/" + first + "=" + required[first]
+}
+
+// budgetsOf returns the budgets that select the pod, in no order.
 func (c *call) budgetsOf(pod *corev1.Pod) (covering []*policyv1.PodDisruptionBudget) {
-	for _, e := range c.tables[budgets].in(pod.Namespace) {
-		if budget := e.obj.(*policyv1.PodDisruptionBudget); selects(budget.Spec.Selector, pod.Labels) {
-			covering = append(covering, budget)
+	t := c.tables[budgets]
+	if t == nil {
+		return nil
+	}
+	tags := []string{budgetTag(pod.Namespace, nil)}
+	for key, value := range pod.Labels {
+		tags = append(tags, budgetTag(pod.Namespace, map[string]string{key: value}))
+	}
+	for _, tag := range tags {
+		for _, e := range t.byTag[tag].sorted() {
+			if budget := e.obj.(*policyv1.PodDisruptionBudget); selects(budget.Spec.Selector, pod.Labels) {
+				covering = append(covering, budget)
+			}
 		}
 	}
 	return covering

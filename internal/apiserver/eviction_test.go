@@ -84,3 +84,14 @@ func TestEvictionSpendsTheBudgetAndMarksThePod(t *testing.T) {
 		".status.disruptedPods.a", "2030-01-01T00:00:00Z", ".status.conditions[0].reason", "InsufficientPods")
 	c.send(Get, "pods/a").has(".metadata.deletionGracePeriodSeconds", "1", ".status.conditions[1].reason", "EvictionByEvictionAPI")
 }
+
+func TestABudgetCoversWhatItSelectsNow(t *testing.T) {
+	c := newCluster(t, pod("name: a, labels: {app: web, tier: front}", "nodeName: n1", running), budget("b", "selector: {matchLabels: {app: web, tier: back}}", ""))
+	c.create("pods/a/eviction", eviction(""), dryRun).ok()
+	c.merge("pdb/b", "{spec: {selector: {matchLabels: {app: null, tier: front}}}}").ok()
+	c.create("pods/a/eviction", eviction(""), dryRun).refused(429, "disruption budget")
+	c.merge("pdb/b", "{spec: {selector: {matchLabels: {app: web}}}}").ok()
+	c.create("pods/a/eviction", eviction(""), dryRun).refused(429, "disruption budget")
+	c.send(Delete, "pdb/b").ok()
+	c.create("pods/a/eviction", eviction("")).ok()
+}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -118,7 +118,8 @@ func (c *call) validateUpdatedMetadata(obj, old kinds.Object) field.ErrorList {
 	if len(changes) == 0 && len(obj.GetFinalizers()) == 0 && obj.GetGenerateName() == old.GetGenerateName() {
 		return nil // The checks below would add nothing.
 	}
-	errs := validation.ValidateObjectMetaAccessor(obj, c.kind.Namespaced, path.ValidatePathSegmentName, metadataPath)
+	anyName := func(name string, _ bool) []string { return content.IsPathSegmentPrefix(name) }
+	errs := validation.ValidateObjectMetaAccessor(obj, c.kind.Namespaced, anyName, metadataPath)
 	// A real server checks the changes for all kinds and again in the kind's own validation, and lists the causes twice.
 	return slices.Concat(errs, changes, changes, c.checkFinalizerDomains(obj, old))
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 )
@@ -15,7 +15,7 @@ func (c *call) checkOptions() error {
 	if req.Name == "" && (req.Verb == Get || req.Verb == Update || req.Verb == Patch || req.Verb == Delete) {
 		return badRequest("name must be provided")
 	}
-	if problems := path.IsValidPathSegmentName(req.Name); len(problems) > 0 {
+	if problems := content.IsPathSegmentName(req.Name); len(problems) > 0 {
 		return badRequest("Name parameter invalid: %q: %s", req.Name, strings.Join(problems, ";"))
 	}
 	switch req.Verb {

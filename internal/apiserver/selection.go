@@ -103,7 +103,7 @@ func (s *selection) candidates(t *table) []*entry {
 		return nil
 	}
 	if node, _ := s.FieldSelector.RequiresExactMatch("spec.nodeName"); node != "" && s.kind.Resource == pods {
-		return t.byNode[node].sorted()
+		return t.byTag[node].sorted()
 	}
 	if namespace, _ := s.FieldSelector.RequiresExactMatch("metadata.namespace"); s.namespace == "" {
 		return t.in(namespace)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/reconsim/reconsim/internal/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kinds"
@@ -90,7 +91,7 @@ type table struct {
 	kind    *kinds.Kind
 	entries map[objectKey]*entry
 	// byNamespace has every entry under "" too.
-	byNamespace, byNode indexes
+	byNamespace, byTag indexes
 
 	// history has every change after the version floor.
 	history []revision
@@ -112,7 +113,7 @@ func (s *Server) tableOf(kind *kinds.Kind) *table {
 	}
 	t := s.tables[kind.Resource]
 	if t == nil {
-		t = &table{kind: kind, entries: map[objectKey]*entry{}, byNamespace: indexes{}, byNode: indexes{}, floor: s.start}
+		t = &table{kind: kind, entries: map[objectKey]*entry{}, byNamespace: indexes{}, byTag: indexes{}, floor: s.start}
 		s.tables[kind.Resource] = t
 	}
 	return t
@@ -133,9 +134,17 @@ func (t *table) in(namespace string) []*entry {
 	return t.byNamespace[namespace].sorted()
 }
 
-func nodeOf(obj kinds.Object) string {
-	if pod, ok := obj.(*corev1.Pod); ok {
-		return pod.Spec.NodeName
+// tagOf returns what else an object is looked up by, if anything: a pod's node, or a label that a budget's pods must have.
+func tagOf(obj kinds.Object) string {
+	switch obj := obj.(type) {
+	case *corev1.Pod:
+		return obj.Spec.NodeName
+	case *policyv1.PodDisruptionBudget:
+		var required map[string]string
+		if obj.Spec.Selector != nil {
+			required = obj.Spec.Selector.MatchLabels
+		}
+		return budgetTag(obj.Namespace, required)
 	}
 	return ""
 }
@@ -145,15 +154,15 @@ func (t *table) eachIndex(obj kinds.Object, do func(*index)) {
 	if namespace := obj.GetNamespace(); namespace != "" {
 		do(t.byNamespace.at(namespace))
 	}
-	if node := nodeOf(obj); node != "" {
-		do(t.byNode.at(node))
+	if tag := tagOf(obj); tag != "" {
+		do(t.byTag.at(tag))
 	}
 }
 
 func (t *table) put(obj kinds.Object, writes []write) {
 	key := keyOf(obj)
 	if e := t.entries[key]; e != nil {
-		if nodeOf(e.obj) == nodeOf(obj) {
+		if tagOf(e.obj) == tagOf(obj) {
 			e.obj, e.writes = obj, writes
 			return
 		}

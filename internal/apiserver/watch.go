@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,8 +23,9 @@ type Watcher struct {
 	selection  *selection
 	initial    []watch.Event
 	// seen is the version up to which the watch has had every event.
-	seen   uint64
-	failed bool
+	seen uint64
+	// failure is why the watch has ended with an error event, if it has.
+	failure error
 }
 
 func (c *call) watch() error {
@@ -53,6 +55,9 @@ func (c *call) watch() error {
 		}
 		w.seen = max(w.seen, now)
 	}
+	if missing, ok := errors.AsType[notModelled](w.failure); ok {
+		return missing // As an event it would only make the client try again, in silence.
+	}
 	return nil
 }
 
@@ -66,7 +71,7 @@ func (w *Watcher) owe(event watch.Event, ok bool) {
 func (w *Watcher) list() {
 	w.seen = w.server.version
 	for _, e := range detached(w.selection.candidates(w.table)) {
-		if !w.failed && w.selection.covers(e.key.namespace) {
+		if w.failure == nil && w.selection.covers(e.key.namespace) {
 			w.owe(w.event(Change{New: e.obj}))
 		}
 	}
@@ -81,7 +86,7 @@ func (w *Watcher) Initial() []watch.Event { return w.initial }
 
 // Translate returns the event, if any, that a change means to this watch. Changes must come in order.
 func (w *Watcher) Translate(change Change) (watch.Event, bool) {
-	if w.failed || change.Kind.Resource != w.table.kind.Resource {
+	if w.failure != nil || change.Kind.Resource != w.table.kind.Resource {
 		return watch.Event{}, false
 	}
 	version := versionOf(change.New)
@@ -125,7 +130,7 @@ func (w *Watcher) event(change Change) (watch.Event, bool) {
 }
 
 func (w *Watcher) fail(err error) watch.Event {
-	w.failed = true
+	w.failure = err
 	var refusal Response
 	refusal.refuse(err)
 	return watch.Event{Type: watch.Error, Object: &refusal.Err.ErrStatus}
@@ -133,7 +138,7 @@ func (w *Watcher) fail(err error) watch.Event {
 
 // Bookmark returns a bookmark that follows the events translated so far, if the watch allows bookmarks.
 func (w *Watcher) Bookmark() (watch.Event, bool) {
-	if w.failed || !w.selection.AllowWatchBookmarks {
+	if w.failure != nil || !w.selection.AllowWatchBookmarks {
 		return watch.Event{}, false
 	}
 	mark := emptyObject(w.selection.kind)
@@ -144,5 +149,5 @@ func (w *Watcher) Bookmark() (watch.Event, bool) {
 // Ended reports whether the server closes the watch after the events already due: one of them was
 // an error, or the resource's CustomResourceDefinition has changed or gone.
 func (w *Watcher) Ended() bool {
-	return w.failed || w.table.definition != w.definition || w.server.tables[w.table.kind.Resource] != w.table
+	return w.failure != nil || w.table.definition != w.definition || w.server.tables[w.table.kind.Resource] != w.table
 }

@@ -126,5 +126,7 @@ func TestConversionWebhook(t *testing.T) {
 		held := c.send(Delete, oldWidgets+"/a", with("propagationPolicy: Orphan"))
 		held.has(".spec.ratio", "30", ".metadata.finalizers[*]", "orphan", ".metadata.deletionGracePeriodSeconds", "0", ".metadata.resourceVersion", formatVersion(c.version))
 	}
-	newCluster(t, named, widget("name: a", "")).send(Get, oldWidgets+"/a").notModelled("conversion webhook")
+	unserved := newCluster(t, named, widget("name: a", ""))
+	unserved.send(Get, oldWidgets+"/a").notModelled("conversion webhook")
+	unserved.send(Watch, oldWidgets).notModelled("conversion webhook")
 }
