@@ -58,6 +58,7 @@ var builtin = sync.OnceValue(func() *Set {
 
 		viewOf(event, define(namespaced, "events ev", "", eventRules), eventToCore, eventFromCore),
 		autoscalers,
+		viewOf(autoscalers, define(namespaced, "horizontalpodautoscalers hpa @all", "status", autoscalerV1Rules), autoscalerToV2, autoscalerFromV2),
 
 		define(namespaced, "cronjobs cj @all", "status", cronJobRules),
 		define(namespaced, "jobs @all", "status", jobRules),

@@ -14,9 +14,9 @@ var claimRules = rules[corev1.PersistentVolumeClaim]{
 	}),
 	create: func(c *corev1.PersistentVolumeClaim) {
 		c.Status.Phase = corev1.ClaimPending
-		mirrorDataSource(&c.Spec)
+		mirrorDataSource(&c.Spec, false)
 	},
-	update:         func(c, _ *corev1.PersistentVolumeClaim) { mirrorDataSource(&c.Spec) },
+	update:         func(c, old *corev1.PersistentVolumeClaim) { mirrorDataSource(&c.Spec, old.Spec.DataSource != nil) },
 	check:          checkClaim,
 	checkStatus:    checkClaimStatus,
 	returnsDeleted: true,
@@ -33,8 +33,8 @@ func defaultClaimSpec(spec *corev1.PersistentVolumeClaimSpec) {
 	roundUp(spec.Resources.Limits, spec.Resources.Requests)
 }
 
-// mirrorDataSource keeps dataSource and dataSourceRef alike. The older field can name only a claim or a snapshot.
-func mirrorDataSource(spec *corev1.PersistentVolumeClaimSpec) {
+// mirrorDataSource keeps dataSource and dataSourceRef alike. In a new claim the older field can name only a claim or a snapshot.
+func mirrorDataSource(spec *corev1.PersistentVolumeClaimSpec, hadSource bool) {
 	if ref := spec.DataSourceRef; ref != nil && ptr.Deref(ref.Namespace, "") != "" {
 		spec.DataSourceRef = nil // Its feature gate is off.
 	}
@@ -42,7 +42,7 @@ func mirrorDataSource(spec *corev1.PersistentVolumeClaimSpec) {
 	case source == nil && ref != nil:
 		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
 	case source == nil || ref != nil:
-	case slices.Contains([]string{"/PersistentVolumeClaim", "snapshot.storage.k8s.io/VolumeSnapshot"}, ptr.Deref(source.APIGroup, "")+"/"+source.Kind):
+	case hadSource, slices.Contains([]string{"/PersistentVolumeClaim", "snapshot.storage.k8s.io/VolumeSnapshot"}, ptr.Deref(source.APIGroup, "")+"/"+source.Kind):
 		spec.DataSourceRef = &corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
 	default:
 		spec.DataSource = nil
@@ -131,7 +131,7 @@ func checkClaimStatus(root spot, claim, _ *corev1.PersistentVolumeClaim) {
 		checkQuantity(at.in("allocatedResources").key(string(name)), name, size)
 	}
 	for _, state := range sorted(at, claim.Status.AllocatedResourceStatuses) {
-		oneOf(at.in("allocatedResourceStatus"), state,
+		oneOf(at.in("allocatedResourceStatuses"), state,
 			"ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizePending", "NodeResizeInProgress", "NodeResizeInfeasible")
 	}
 }

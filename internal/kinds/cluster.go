@@ -36,9 +36,9 @@ var namespaceRules = rules[corev1.Namespace]{
 	},
 	checkStatus: func(root spot, n, _ *corev1.Namespace) {
 		if n.DeletionTimestamp == nil && n.Status.Phase != corev1.NamespaceActive {
-			root.in("status", "Phase").invalid(n.Status.Phase, "may only be 'Active' when `deletionTimestamp` is empty")
+			root.in("status", "Phase").invalid(n.Status.Phase, "may only be 'Active' if `deletionTimestamp` is empty")
 		} else if n.DeletionTimestamp != nil && n.Status.Phase != corev1.NamespaceTerminating {
-			root.in("status", "Phase").invalid(n.Status.Phase, "may only be 'Terminating' when `deletionTimestamp` is not empty")
+			root.in("status", "Phase").invalid(n.Status.Phase, "may only be 'Terminating' if `deletionTimestamp` is not empty")
 		}
 	},
 	parts: map[string]part[corev1.Namespace]{"finalize": {
@@ -50,7 +50,7 @@ var namespaceRules = rules[corev1.Namespace]{
 		},
 	}},
 	fields:             map[string]func(*corev1.Namespace) string{"status.phase": func(n *corev1.Namespace) string { return string(n.Status.Phase) }},
-	noDeleteCollection: true,
+	noDeleteCollection: true, returnsDeleted: true,
 }
 
 func labelNamespace(n *corev1.Namespace) {
@@ -69,7 +69,7 @@ func checkNamespaceFinalizer(at spot, finalizer corev1.FinalizerName) {
 // A Node is the one kind whose create keeps the status, since a kubelet registers in one request.
 var nodeRules = rules[corev1.Node]{
 	defaults: func(n *corev1.Node) {
-		if n.Status.Allocatable == nil {
+		if len(n.Status.Allocatable) == 0 {
 			n.Status.Allocatable = n.Status.Capacity.DeepCopy()
 		}
 		roundUp(n.Status.Capacity, n.Status.Allocatable)
@@ -144,6 +144,7 @@ var priorityClassRules = rules[schedulingv1.PriorityClass]{
 		if old != nil {
 			root.in("value").forbidIf(c.Value != old.Value, "may not be changed in an update.")
 			root.in("preemptionPolicy").immutable(c.PreemptionPolicy, old.PreemptionPolicy)
+			return
 		}
 		if value, known := systemPriorities[c.Name]; strings.HasPrefix(c.Name, "system-") {
 			root.in("metadata", "name").forbidIf(!known || value != c.Value || c.GlobalDefault, "priority class names with 'system-' prefix are reserved for system use only")
@@ -165,7 +166,13 @@ var runtimeClassRules = rules[nodev1.RuntimeClass]{
 		}
 		if c.Scheduling != nil {
 			root.in("scheduling", "nodeSelector").labels(c.Scheduling.NodeSelector)
-			checkTolerations(root.in("scheduling", "tolerations"), c.Scheduling.Tolerations)
+			tolerations, at := c.Scheduling.Tolerations, root.in("scheduling", "tolerations")
+			checkTolerations(at.in("tolerations"), tolerations)
+			for i, toleration := range tolerations {
+				if slices.ContainsFunc(tolerations[:i], func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) }) {
+					at.item(i).duplicate(toleration)
+				}
+			}
 		}
 	},
 	createOnUpdate: true, needsVersion: true,

@@ -21,6 +21,9 @@ var daemonSetRules = rules[appsv1.DaemonSet]{
 			fillPointer(&rolling.MaxSurge, intstr.FromInt32(0))
 		}
 		defaultTemplate(&d.Spec.Template)
+		if !metav1.HasAnnotation(d.ObjectMeta, appsv1.DeprecatedTemplateGeneration) { // So it belongs to the request's field manager.
+			setTemplateGeneration(d, 0)
+		}
 	},
 	halves:  split(func(d *appsv1.DaemonSet) (*appsv1.DaemonSetSpec, *appsv1.DaemonSetStatus) { return &d.Spec, &d.Status }),
 	changed: func(d, old *appsv1.DaemonSet) bool { return differ(&d.Spec, &old.Spec) },

@@ -10,7 +10,7 @@ import (
 
 var coreEventRules = rules[corev1.Event]{
 	name:           segmentName,
-	check:          func(root spot, e, _ *corev1.Event) { checkEvent(root, e) },
+	check:          func(root spot, e, _ *corev1.Event) { checkEvent(root, e, "reportingComponent") },
 	fields:         eventFields("involvedObject", "reportingComponent", true, func(e *corev1.Event) *corev1.Event { return e }),
 	createOnUpdate: true,
 }
@@ -41,15 +41,15 @@ func eventFields[T any](object, controller string, withSource bool, core func(*T
 }
 
 // checkEvent has the rules that hold in both groups.
-func checkEvent(root spot, e *corev1.Event) {
+func checkEvent(root spot, e *corev1.Event, controller string) {
 	about := e.InvolvedObject.Namespace
 	misplaced := about == "" && e.Namespace != metav1.NamespaceDefault
 	if e.EventTime.IsZero() {
 		misplaced = misplaced || about != "" && about != e.Namespace
 	} else {
 		misplaced = misplaced && e.Namespace != metav1.NamespaceSystem
-		root.in("reportingComponent").need(e.ReportingController != "")
-		root.in("reportingComponent").is(qualifiedName, e.ReportingController)
+		root.in(controller).need(e.ReportingController != "")
+		root.in(controller).is(qualifiedName, e.ReportingController)
 		root.in("reportingInstance").need(e.ReportingInstance != "")
 		root.in("action").need(e.Action != "")
 		root.in("reason").need(e.Reason != "")
@@ -71,7 +71,7 @@ func checkEvent(root spot, e *corev1.Event) {
 // checkNewEvent adds the stricter rules of events.k8s.io, where only the series can change.
 func checkNewEvent(root spot, event, stored *eventsv1.Event) {
 	e := eventToCore(event)
-	checkEvent(root, e)
+	checkEvent(root, e, "reportingController")
 	if e.Series != nil && (stored == nil || !equal(event.Series, stored.Series)) {
 		if e.Series.Count < 2 {
 			root.in("series", "count").invalid(e.Series.Count, "should be at least 2")

@@ -1,9 +1,9 @@
 package kinds
 
 import (
-	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +49,7 @@ func defaultJob(job *batchv1.Job) {
 	fillPointer(&spec.PodReplacementPolicy, batchv1.TerminatingOrFailed)
 	defaultTemplate(&spec.Template)
 	if len(job.Labels) == 0 && spec.Template.Labels != nil {
-		job.Labels = maps.Clone(spec.Template.Labels)
+		job.Labels = spec.Template.Labels // Shared, so that the Job also gains the labels that are generated for its template.
 	}
 }
 
@@ -65,13 +65,13 @@ func generateSelector(job *batchv1.Job) {
 	if isTrue(spec.ManualSelector) {
 		return
 	}
-	// A Job whose labels are only its template's gains the generated ones too.
-	mirrors := maps.Equal(job.Labels, spec.Template.Labels)
-	labels := generatedLabels(job)
-	maps.Copy(labels, spec.Template.Labels)
-	spec.Template.Labels = labels
-	if mirrors {
-		job.Labels = maps.Clone(labels)
+	for key, value := range generatedLabels(job) {
+		if !metav1.HasLabel(spec.Template.ObjectMeta, key) {
+			metav1.SetMetaDataLabel(&spec.Template.ObjectMeta, key, value)
+		}
+	}
+	if len(job.Labels) == 0 && plainLabels(spec.Template.Labels) { // The server copies these only once they have passed as the template's.
+		job.Labels = spec.Template.Labels
 	}
 	fillPointer(&spec.Selector, metav1.LabelSelector{})
 	if _, set := spec.Selector.MatchLabels[batchv1.ControllerUidLabel]; !set {
@@ -88,6 +88,9 @@ func checkJob(root spot, job, old *batchv1.Job) {
 	if spec.Selector != nil && !isTrue(spec.ManualSelector) {
 		generated, labels := generatedLabels(job), at.in("template", "metadata", "labels")
 		for key, want := range sorted(labels, generated) {
+			if old != nil && strings.Contains(key, "/") { // Older Jobs lack the prefixed ones.
+				continue
+			}
 			if value, set := spec.Template.Labels[key]; !set {
 				labels.key(key).required("must be '" + want + "'")
 			} else if value != want {
@@ -160,11 +163,13 @@ func checkJobSpec(at spot, spec *batchv1.JobSpec) {
 		at.add(utilvalidation.IsDomainPrefixedPath(at.in("managedBy").path, *spec.ManagedBy)...)
 		at.in("managedBy").maxLength(*spec.ManagedBy, 63)
 	}
-	optionalOneOf(at.in("completionMode"), spec.CompletionMode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion)
+	known := spec.CompletionMode == nil || oneOf(at.in("completionMode"), *spec.CompletionMode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion)
 	if isIndexed(spec) {
 		checkIndexedJob(at, spec)
 	} else {
-		for _, f := range [...]choice{{"backoffLimitPerIndex", spec.BackoffLimitPerIndex != nil}, {"maxFailedIndexes", spec.MaxFailedIndexes != nil}, {"successPolicy", spec.SuccessPolicy != nil}} {
+		for _, f := range [...]choice{
+			{"backoffLimitPerIndex", known && spec.BackoffLimitPerIndex != nil}, {"maxFailedIndexes", known && spec.MaxFailedIndexes != nil}, {"successPolicy", spec.SuccessPolicy != nil},
+		} {
 			if f.set {
 				at.in(f.name).invalid("", "requires indexed completion mode")
 			}

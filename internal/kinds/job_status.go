@@ -49,7 +49,7 @@ func checkJobStatus(root spot, job, old *batchv1.Job) {
 
 	refuse(s.CompletionTime != nil && !now.complete, "completionTime", "cannot set completionTime when there is no Complete=True condition")
 	refuse(s.CompletionTime != nil && s.StartTime != nil && s.CompletionTime.Before(s.StartTime), "completionTime", "must be equal to or after `startTime`")
-	refuse(was.CompletionTime != nil && !was.CompletionTime.Equal(s.CompletionTime), "completionTime", "field is immutable")
+	refuse(was.CompletionTime != nil && s.CompletionTime != nil && !was.CompletionTime.Equal(s.CompletionTime), "completionTime", "field is immutable")
 	if now.complete && s.CompletionTime == nil {
 		at.in("completionTime").required("completionTime is required for Complete jobs")
 	}

@@ -109,7 +109,7 @@ func checkKeysNotSelected(at spot, keys []string, selector *metav1.LabelSelector
 		for _, term := range selector.MatchExpressions {
 			uses += count(term.Key == key)
 		}
-		if uses > 1 {
+		if uses > 1 && !slices.Contains(keys[i+1:], key) {
 			at.item(i).invalid(key, "exists in both matchLabelKeys and labelSelector")
 		}
 	}

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -112,9 +113,10 @@ func dropGated(spec *corev1.PodSpec) {
 			}
 		}
 	}
-	for i := range spec.Volumes {
-		volume := &spec.Volumes[i]
-		drop(&volume.Image)
+	for _, volume := range spec.Volumes {
+		if volume.Image != nil {
+			dropVolume(spec, volume.Name)
+		}
 		if volume.Projected != nil {
 			for j := range volume.Projected.Sources {
 				source := &volume.Projected.Sources[j]
@@ -122,6 +124,13 @@ func dropGated(spec *corev1.PodSpec) {
 				drop(&source.PodCertificate)
 			}
 		}
+	}
+}
+
+func dropVolume(spec *corev1.PodSpec, name string) {
+	spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(v corev1.Volume) bool { return v.Name == name })
+	for c := range containersOf(spec) {
+		c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == name })
 	}
 }
 
@@ -164,9 +173,12 @@ func defaultContainer(c *corev1.Container) {
 
 // pullPolicyOf is Always for the tag "latest", stated or implied. A name that cannot be an image's has no tag.
 func pullPolicyOf(image string) corev1.PullPolicy {
-	name, _, pinned := strings.Cut(image, "@")
-	repository, tag, tagged := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ":")
-	wellFormed := word(repository, isLowerOrDigit, "-_.") && !strings.ContainsAny(name, " ${}")
+	name, digest, pinned := strings.Cut(image, "@")
+	last := strings.LastIndexByte(name, '/') + 1
+	repository, tag, tagged := strings.Cut(name[last:], ":")
+	_, folders, _ := strings.Cut(name[:last], "/") // Only the host may have capitals.
+	wellFormed := word(repository, isLowerOrDigit, "-_.") && folders == strings.ToLower(folders) && !strings.ContainsAny(name, " ${}") &&
+		!strings.HasPrefix(name, "/") && !strings.Contains(name, "//") && (!pinned || len(digest) >= len("sha256:")+64)
 	if wellFormed && (tag == "latest" || !tagged && !pinned) {
 		return corev1.PullAlways
 	}

@@ -149,7 +149,6 @@ func (p podContext) checkContainers(spec spot) {
 	for i := range p.spec.InitContainers {
 		c, at := &p.spec.InitContainers[i], spec.in("initContainers").item(i)
 		visit(at, c)
-		optionalOneOf(at.in("restartPolicy"), c.RestartPolicy, corev1.ContainerRestartPolicyAlways)
 		checkHostPorts(spec.in("initContainers"), p.spec.InitContainers[i:i+1])
 		if isSidecar(c) {
 			p.checkProbesAndHooks(at, c)

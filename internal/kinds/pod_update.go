@@ -118,7 +118,7 @@ func checkPodStatus(root spot, pod, old *corev1.Pod) {
 	checkFixedAnnotations(root, pod, old)
 	at, status := root.in("status"), &pod.Status
 	for i, condition := range status.Conditions {
-		at.in("conditions").item(i).in("type").is(qualifiedName, string(condition.Type))
+		at.in("conditions").item(i).in("Type").is(qualifiedName, string(condition.Type))
 		nonNegative(at.in("conditions").item(i).in("observedGeneration"), condition.ObservedGeneration)
 	}
 	nonNegative(at.in("observedGeneration"), status.ObservedGeneration)

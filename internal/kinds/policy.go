@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 var budgetRules = rules[policyv1.PodDisruptionBudget]{
@@ -53,7 +54,7 @@ var quotaRules = rules[corev1.ResourceQuota]{
 			}
 		}
 		if old != nil {
-			at.immutable(slices.Sorted(slices.Values(q.Spec.Scopes)), slices.Sorted(slices.Values(old.Spec.Scopes)))
+			at.immutable(sets.List(sets.New(q.Spec.Scopes...)), sets.List(sets.New(old.Spec.Scopes...)))
 		}
 	},
 	checkStatus: func(root spot, q, _ *corev1.ResourceQuota) {
@@ -101,6 +102,7 @@ var limitRangeRules = rules[corev1.LimitRange]{
 
 func checkLimit(at spot, limits []corev1.LimitRangeItem, i int) {
 	limit := &limits[i]
+	at.in("type").is(qualifiedName, string(limit.Type))
 	if !strings.Contains(string(limit.Type), "/") && !slices.Contains([]corev1.LimitType{"Pod", "Container", "PersistentVolumeClaim"}, limit.Type) {
 		at.in("type").invalid(limit.Type, "must be a standard limit type or fully qualified")
 	}

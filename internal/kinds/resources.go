@@ -123,6 +123,11 @@ func checkPodResources(at spot, spec *corev1.PodSpec) {
 			at.in("requests").key(string(name)).invalid(text(request), "must be greater than or equal to aggregate container requests of "+text(sum))
 		}
 	}
+	for name, sum := range sorted(at, resourcehelper.AggregateContainerLimits(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})) {
+		if limit, set := whole.Limits[name]; set && isHugePages(name) && limit.Cmp(sum) < 0 {
+			at.in("limits").key(string(name)).invalid(text(limit), "must be greater than or equal to aggregate container limits of "+text(sum))
+		}
+	}
 	for i := range spec.Containers {
 		for name, own := range sorted(at, spec.Containers[i].Resources.Limits) {
 			if limit, set := whole.Limits[name]; set && own.Cmp(limit) > 0 {

@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -87,6 +86,7 @@ func defaultService(s *corev1.Service) {
 func keepAllocated(spec, old *corev1.ServiceSpec) {
 	if !isAlias(spec) && !isAlias(old) {
 		fill(&spec.ClusterIP, old.ClusterIP)
+		fill(&spec.IPFamilyPolicy, old.IPFamilyPolicy)
 		if len(spec.ClusterIPs) == 0 {
 			spec.ClusterIPs = slices.Clone(old.ClusterIPs)
 		}
@@ -106,7 +106,9 @@ func keepAllocated(spec, old *corev1.ServiceSpec) {
 	}
 	// A client that knows only clusterIP changes the list through it.
 	if spec.ClusterIP != old.ClusterIP && (len(spec.ClusterIPs) == 0 || slices.Equal(spec.ClusterIPs, old.ClusterIPs)) {
-		spec.ClusterIPs = strings.Fields(spec.ClusterIP)
+		if spec.ClusterIPs = nil; spec.ClusterIP != "" {
+			spec.ClusterIPs = []string{spec.ClusterIP}
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,9 +126,15 @@ var storageClassRules = rules[storagev1.StorageClass]{
 		}
 		oneOf(root.in("volumeBindingMode"), *c.VolumeBindingMode, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
 		for i, term := range c.AllowedTopologies {
+			if len(term.MatchLabelExpressions) == 0 || slices.ContainsFunc(c.AllowedTopologies[:i], func(t corev1.TopologySelectorTerm) bool { return equal(t, term) }) {
+				root.in("allowedTopologies").item(i).in("matchLabelExpressions").duplicate("")
+			}
 			for j, match := range term.MatchLabelExpressions {
 				at := root.in("allowedTopologies").item(i).in("matchLabelExpressions").item(j)
 				at.in("key").is(qualifiedName, match.Key)
+				if repeats(term.MatchLabelExpressions, j, func(m *corev1.TopologySelectorLabelRequirement) string { return m.Key }) {
+					at.in("key").duplicate(match.Key)
+				}
 				at.in("values").need(len(match.Values) > 0)
 				at.in("values").distinct(match.Values)
 			}

@@ -103,7 +103,8 @@ func checkNFS(at spot, source *corev1.NFSVolumeSource) {
 
 func checkDriverName(at spot, name string) {
 	at.maxLength(name, 63)
-	at.isRequired(dnsSubdomain, strings.ToLower(name))
+	at.need(name != "")
+	at.is(dnsSubdomain, strings.ToLower(name))
 }
 
 func checkMode(at spot, mode *int32) {

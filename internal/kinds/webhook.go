@@ -136,8 +136,8 @@ func checkWebhookClient(at spot, config admissionv1.WebhookClientConfig) {
 		}
 	default:
 		at := at.in("service")
-		at.in("name").need(service.Name != "")
-		at.in("namespace").need(service.Namespace != "")
+		at.in("namespace").need(service.Name != "") // The real server has these two crossed.
+		at.in("name").need(service.Namespace != "")
 		at.in("port").port(*service.Port)
 		if service.Path == nil || *service.Path == "" || *service.Path == "/" {
 			return

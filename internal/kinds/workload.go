@@ -167,7 +167,6 @@ var replicaSetRules = rules[appsv1.ReplicaSet]{
 		checkReplicaCounts(root.in("status"), s.ObservedGeneration, s.Replicas, s.ReadyReplicas, s.AvailableReplicas)
 		checkPartOfReplicas(root.in("status", "fullyLabeledReplicas"), s.FullyLabeledReplicas, s.Replicas)
 	},
-	fields: map[string]func(*appsv1.ReplicaSet) string{"status.replicas": func(r *appsv1.ReplicaSet) string { return decimal(r.Status.Replicas) }},
 }
 
 var replicationControllerRules = rules[corev1.ReplicationController]{
@@ -213,8 +212,9 @@ var replicationControllerRules = rules[corev1.ReplicationController]{
 var controllerRevisionRules = rules[appsv1.ControllerRevision]{
 	check: func(root spot, r, old *appsv1.ControllerRevision) {
 		nonNegative(root.in("revision"), r.Revision)
-		root.in("data").need(len(r.Data.Raw) > 0 || r.Data.Object != nil)
-		if old != nil {
+		if old == nil {
+			root.in("data").need(len(r.Data.Raw) > 0 || r.Data.Object != nil)
+		} else {
 			root.in("data").immutable(r.Data, old.Data)
 		}
 	},
