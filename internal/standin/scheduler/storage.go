@@ -52,10 +52,11 @@ func (st *storage) add(pod *corev1.Pod, name string, ephemeral bool) (problem st
 		return "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
 	case claim.Status.Phase == corev1.ClaimBound:
 		pv := actor.Get[*corev1.PersistentVolume](st.Cluster, actor.Volumes, "", claim.Spec.VolumeName)
-		if pv == nil {
+		if pv != nil {
+			st.bound = append(st.bound, pv)
+		} else if claim.Spec.VolumeName != "" { // Otherwise it was marked Bound by hand.
 			return fmt.Sprintf("persistentvolume %q not found", claim.Spec.VolumeName)
 		}
-		st.bound = append(st.bound, pv)
 	case claim.Spec.VolumeName == "" && actor.WaitsForPod(st.ClassOf(claim)):
 		st.unbound = append(st.unbound, claim)
 	default:

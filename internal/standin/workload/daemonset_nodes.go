@@ -81,6 +81,7 @@ func (t daemonTurn) look(name string) (v verdict) {
 	pods := slices.SortedFunc(slices.Values(t.pods[name]), func(a, b *corev1.Pod) int {
 		return cmp.Or(cmp.Compare(b.Spec.NodeName, a.Spec.NodeName), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && actor.Finished(pod) })
 	node := t.Node(name)
 	if node == nil { // Bound pods are the garbage collector's.
 		if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil }); i >= 0 && name != "" {

@@ -30,7 +30,8 @@ const (
 // Deployments is the stand-in for the Deployment controller.
 type Deployments struct {
 	actor.Client
-	sets children[*appsv1.ReplicaSet]
+	sets        children[*appsv1.ReplicaSet]
+	autoscalers autoscalers
 }
 
 // NewDeployments returns the stand-in.
@@ -40,6 +41,7 @@ func NewDeployments(client actor.Client) *Deployments {
 
 // Observe implements [actor.Actor].
 func (ds *Deployments) Observe(change apiserver.Change) {
+	ds.autoscalers.observe(ds.Client, change)
 	switch change.Kind.Resource {
 	case actor.Deployments:
 		ds.sets.observeOwner(change)
