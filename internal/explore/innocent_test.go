@@ -62,6 +62,12 @@ var innocents = map[string]struct {
 		p.result.RequeueAfter = 30 * time.Minute
 		return careful(p)
 	}},
+	"patient retry": {oneWidget, func(p *pass) error {
+		if careful(p) != nil {
+			p.result.RequeueAfter = time.Hour
+		}
+		return nil
+	}},
 	"counter of reconciles": {oneWidget, func(p *pass) error {
 		syncs, _ := p.status()["syncs"].(int64)
 		p.status()["note"] = fmt.Sprintf("sync %d at %s", syncs+1, time.Now().Format(time.Kitchen))

@@ -1,6 +1,8 @@
 package oracle
 
 import (
+	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +52,24 @@ func startUp(event *replay.Event) time.Duration {
 	return 0
 }
 
+// longWait is the default quiet period: a shorter requeue has had its turn before the cluster settles.
+const longWait = 20 * time.Minute
+
+// retryPending reports whether a reconcile that met an injected error or a conflict is still
+// waiting to be run again. The run is then not over, although nothing moves.
+func (c *census) retryPending() bool {
+	struck, waiting := map[int]bool{}, map[queueKey]bool{}
+	for seq := 1; seq <= c.end; seq++ {
+		switch event := c.events(seq); {
+		case event.Type == replay.Called && event.Call.Failed() && event.Pass != 0:
+			struck[event.Pass] = struck[event.Pass] || event.Call.Fault != "" || event.Call.Code == http.StatusConflict
+		case event.Type == replay.Ended:
+			waiting[queueKey{event.Actor, event.Reconciler, event.Reconcile.Key}] = struck[event.Pass] && event.Result.RequeueAfter >= longWait
+		}
+	}
+	return slices.Contains(slices.Collect(maps.Values(waiting)), true)
+}
+
 // onOldOrders reports whether an object came and went because a controller followed what the
 // scenario had asked for a moment before, or made it for an owner that had just gone.
 func (c *census) onOldOrders(one *life, depth int) bool {
@@ -83,7 +103,7 @@ func (c *census) behindSteps(call *replay.Event, target *life) bool {
 
 // scars returns the paths of a group that only record that something once went wrong: a counter
 // that a failing reconcile raised, an error's text, and a condition that was raised and then lowered.
-func (c *census) scars(g *group) []string {
+func (c *census) scars(g *group, usual leaves) []string {
 	var scars []string
 	raised := map[string]bool{}
 	for _, w := range g.writes {
@@ -101,7 +121,7 @@ func (c *census) scars(g *group) []string {
 				scars = append(scars, c.mask.text(path))
 			case slices.ContainsFunc(failures, func(message string) bool { return message != "" && strings.Contains(text, message) }):
 				scars = append(scars, c.mask.text(path))
-			case before[path] == nil && strings.HasSuffix(path, "].status"):
+			case before[path] == nil && strings.HasSuffix(path, "].status") && usual[c.mask.text(path)] == nil:
 				raised[path] = true
 			}
 		}

@@ -35,8 +35,11 @@ func watchOutcome(rules rules) invariants.Observer {
 		if !finalSettling(event) || baseline == nil || baseline.Runs == 0 {
 			return
 		}
-		run.Judged()
 		c := takeCensus(run.Event, event.Seq)
+		if c.retryPending() {
+			return
+		}
+		run.Judged()
 		c.sort(func(name string) bool {
 			_, found := slices.BinarySearch(baseline.Names, name)
 			return found
@@ -125,7 +128,7 @@ func (c *census) compareFields(g *group, ending *replay.Ending) []difference {
 	if len(paths) == 0 {
 		return nil
 	}
-	written, scars := union(ending.Written, c.written(g)), c.scars(g)
+	written, scars := union(ending.Written, c.written(g)), c.scars(g, ending.Fields)
 	var differences []difference
 	for _, path := range paths {
 		if underAny(path, written) && !underAny(path, scars) {

@@ -1,6 +1,9 @@
 package oracle
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -15,22 +18,18 @@ type sighting struct {
 }
 
 // sightings returns what the caller knew of an object when it sent a call, the latest first.
-// A reconcile knows what it read itself, or else what its controller last read and may have
-// remembered. A process knows what was last returned and last delivered to it.
+// A reconcile knows what it read itself, or else what was read by the one that set its timer or
+// started its goroutine, or else what its controller last read and may have remembered.
+// A process knows what was last returned and last delivered to it.
 func sightings(events history, call *replay.Event, ref replay.Ref) []sighting {
-	sent := call.Seq - 1
+	sent := cmp.Or(call.Call.Sent, call.Seq-1)
 	reconciling := call.Reconciler != "" && call.Pass != 0
-	var found []sighting
-	for seq := sent; reconciling && seq > call.Pass; seq-- {
-		if event := events(seq); event.Pass == call.Pass {
-			if seen, ok := sightingIn(event, ref); ok {
-				found = append(found, seen)
-			}
+	for pass := reconcileBehind(events, call, ref); pass != 0; pass = timerSetter(events, pass) {
+		if found := sightingsOf(events, pass, sent, ref); len(found) > 0 {
+			return found
 		}
 	}
-	if len(found) > 0 {
-		return found
-	}
+	var found []sighting
 	delivered := false
 	for seq := sent; seq > 0; seq-- {
 		event := events(seq)
@@ -49,6 +48,59 @@ func sightings(events history, call *replay.Event, ref replay.Ref) []sighting {
 			return append(found, seen)
 		}
 	}
+	return found
+}
+
+// reconcileBehind returns the reconcile whose reads a call rests on, or 0. A goroutine that has
+// outlived its reconcile rests on it until it reads the object itself, or has done other work.
+func reconcileBehind(events history, call *replay.Event, ref replay.Ref) int {
+	if call.Reconciler != "" {
+		return call.Pass
+	}
+	origin := call.Call.Origin
+	if origin == 0 || events(origin).Reconciler == "" {
+		return 0
+	}
+	for seq := origin; seq < call.Seq; seq++ {
+		event := events(seq)
+		if event.Actor != call.Actor || event.Pass != 0 || event.Call == nil || feedsCache(event) {
+			continue
+		}
+		if _, read := sightingIn(event, ref); read || event.Call.Origin == origin && event.Call.Writes() && !event.Call.Failed() && !Incidental(event.Call.Ref.Resource) {
+			return 0
+		}
+	}
+	return origin
+}
+
+// timerSetter returns the reconcile that asked for a given one, if nothing else woke that, or 0.
+func timerSetter(events history, pass int) int {
+	causes := events(pass).Reconcile.Causes
+	if len(causes) != 1 || causes[0].Event == 0 || causes[0].By != replay.ByTimer && causes[0].By != replay.ByBackoff {
+		return 0
+	}
+	if setter := events(causes[0].Event).Pass; setter < pass {
+		return setter
+	}
+	return 0
+}
+
+// sightingsOf returns what one reconcile saw of an object up to a Seq, the latest first.
+func sightingsOf(events history, pass, until int, ref replay.Ref) []sighting {
+	var found []sighting
+	for seq := pass + 1; seq <= until; seq++ {
+		event := events(seq)
+		if event.Pass != pass {
+			continue
+		}
+		if event.Type == replay.Ended {
+			break
+		}
+		if seen, ok := sightingIn(event, ref); ok {
+			found = append(found, seen)
+		}
+	}
+	slices.Reverse(found)
 	return found
 }
 

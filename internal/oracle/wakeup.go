@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
+
+// startingUp is how long after a restart a process's work is put down to it. Its timers cannot be seen.
+const startingUp = 2 * time.Minute
 
 type queueKey struct{ actor, reconciler, key string }
 
@@ -28,6 +32,8 @@ type wakeups struct {
 	rules
 	// results holds how each key's last reconcile before the probes ended.
 	results map[queueKey]*replay.Event
+	// probed holds the keys that were forced. The others had a timer that their last result may not show.
+	probed  map[queueKey]bool
 	stopped map[string]bool
 	// outside holds the calls that have taken effect in outside services.
 	outside map[string]bool
@@ -40,7 +46,10 @@ type wakeups struct {
 }
 
 func watchWakeups(rules rules) invariants.Observer {
-	w := &wakeups{rules: rules, results: map[queueKey]*replay.Event{}, stopped: map[string]bool{}, outside: map[string]bool{}, moved: map[string]bool{}}
+	w := &wakeups{
+		rules: rules, results: map[queueKey]*replay.Event{}, probed: map[queueKey]bool{},
+		stopped: map[string]bool{}, outside: map[string]bool{}, moved: map[string]bool{},
+	}
 	return w.observe
 }
 
@@ -55,6 +64,8 @@ func (w *wakeups) observe(run *invariants.Run, event *replay.Event) {
 		if w.repeating || event.Type == replay.Unsettled {
 			w.conclude(run)
 		}
+	case event.Type == replay.Began && slices.Contains(event.Reconcile.Causes, replay.Cause{By: replay.ByProbe}):
+		w.probed[queueKey{event.Actor, event.Reconciler, event.Reconcile.Key}] = true
 	case event.Type == replay.Called:
 		w.collect(run.Event, event)
 	}
@@ -149,10 +160,11 @@ func (w *wakeups) forced(events history, event *replay.Event) bool {
 		return false
 	}
 	if event.Reconciler == "" || event.Pass == 0 {
-		return w.probe.Note == "restart" && w.probe.Actor == event.Actor && len(w.moved) == 0
+		return w.probe.Note == "restart" && w.probe.Actor == event.Actor && len(w.moved) == 0 && event.At < w.probe.At+startingUp
 	}
 	began := events(event.Pass).Reconcile
-	if timerPending(w.results[queueKey{event.Actor, event.Reconciler, began.Key}]) {
+	key := queueKey{event.Actor, event.Reconciler, began.Key}
+	if last := w.results[key]; last != nil && (timerPending(last) || !w.probed[key] && last.Result.Label != "crashed") {
 		return false
 	}
 	for seq := event.Pass; seq < event.Seq; seq++ {
@@ -167,7 +179,7 @@ func (w *wakeups) forced(events history, event *replay.Event) bool {
 }
 
 func timerPending(ended *replay.Event) bool {
-	return ended != nil && ended.Result.Label != "success" && ended.Result.Label != "crashed" && !ended.Result.Terminal
+	return ended.Result.Label != "success" && ended.Result.Label != "crashed" && !ended.Result.Terminal
 }
 
 func (w *wakeups) conclude(run *invariants.Run) {

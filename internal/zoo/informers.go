@@ -97,12 +97,13 @@ func runRosterKeeper(ctx context.Context, env sim.Env, s settings) error {
 	}
 	l := newLoop(clientset)
 	pods, configMaps := l.factory.Core().V1().Pods(), clientset.CoreV1().ConfigMaps(metav1.NamespaceDefault)
-	if _, err := pods.Informer().AddEventHandler(onAnyEvent(func(object any) {
+	enqueue := func(object any) {
 		// The bug: a deletion that is noticed on a relist comes as a tombstone, not as a pod.
 		if _, isPod := object.(*corev1.Pod); isPod || !s.Buggy {
 			l.queue.Add("roster")
 		}
-	})); err != nil {
+	}
+	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, DeleteFunc: enqueue}); err != nil {
 		return err
 	}
 	l.queue.Add("roster")
