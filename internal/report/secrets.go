@@ -69,6 +69,9 @@ func (s *secrets) newReplacer() *strings.Replacer {
 		for _, change := range event.Changes {
 			if isSecret(change.Ref) {
 				values.addObject(change.Object.Fields())
+				if change.Before != nil { // a streamed log no longer has the event that stored it
+					values.addObject(change.Before.Fields())
+				}
 			}
 			if change.Before == nil {
 				names.WriteString(change.Ref.Namespace + "/" + change.Ref.Name + "\n")

@@ -6,9 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/yamlfile"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -87,26 +86,47 @@ func (h *history) eventText(change replay.Change) string {
 	return ": " + reason + ": " + h.secrets.text(message+note)
 }
 
-// State writes the cluster just after an event as YAML documents, with digests for Secret values.
-func State(w io.Writer, state *replay.State, at *replay.Event) error {
-	buffer := bufio.NewWriter(w)
-	var all replay.Event
+// stateHistory stands in for a log that is being streamed, of which only one event and the state after it are at hand.
+func stateHistory(state *replay.State, at *replay.Event) (*history, []replay.Change) {
+	var stored []replay.Change
 	for _, resource := range state.Resources() {
 		for _, object := range state.List(resource) {
-			ref := replay.Ref{Resource: resource, Namespace: object.Meta().GetNamespace(), Name: object.Meta().GetName()}
-			all.Changes = append(all.Changes, replay.Change{Ref: ref, Object: object})
+			kind, _ := object.Fields()["kind"].(string)
+			ref := replay.Ref{Resource: resource, Kind: kind, Namespace: object.Meta().GetNamespace(), Name: object.Meta().GetName()}
+			stored = append(stored, replay.Change{Ref: ref, Object: object})
 		}
 	}
-	hidden := &secrets{log: &replay.Log{Events: []*replay.Event{&all}}}
-	action, _ := at.Describe()
-	terminal{w: buffer}.block("# ", plain, words.Printable(hidden.text(fmt.Sprintf("%s after #%d at %s: %s",
-		words.Count(len(all.Changes), "object"), at.Seq, clock(at.At), strings.TrimSpace(at.Actor+" "+action)))))
-	for _, change := range all.Changes {
-		document, err := yaml.Marshal(hidden.fields(change.Ref, change.Object))
-		if err != nil {
-			return fmt.Errorf("%q: %w", change.Ref, err)
+	known := &replay.Log{Events: []*replay.Event{{Changes: stored}, at}}
+	return &history{log: &replay.Log{}, secrets: &secrets{log: known}}, stored
+}
+
+// maxReads bounds the objects listed for one read.
+const maxReads = 20
+
+// State writes the cluster just after an event as YAML documents, with digests for Secret values.
+// Comments before them explain the event: what it changed, and what it read beside what was stored.
+func State(w io.Writer, state *replay.State, at *replay.Event) error {
+	buffer := bufio.NewWriter(w)
+	h, stored := stateHistory(state, at)
+	t := terminal{w: buffer}
+	t.block("# Event ", plain, h.secrets.text(at.String()))
+	if at.Type != replay.Loaded {
+		h.changes(t, "#   ", at)
+	}
+	for _, seen := range at.Seen[:min(len(at.Seen), maxReads)] {
+		now := "it is no longer stored"
+		if object := state.Get(seen.Ref); object != nil {
+			now = "stored is " + object.Meta().GetResourceVersion()
 		}
-		fmt.Fprintf(buffer, "---\n# %s\n%s", words.Printable(strings.ToLower(fmt.Sprint(change.Object.Fields()["kind"]))+"/"+change.Ref.Name), document)
+		t.block("#   ", plain, fmt.Sprintf("saw %s at version %s; %s", seen.Ref, seen.ResourceVersion, now))
+	}
+	t.block("# ", plain, "The cluster then holds "+words.Count(len(stored), "object")+".")
+	for _, object := range stored {
+		document, err := yamlfile.Marshal(h.secrets.fields(object.Ref, object.Object))
+		if err != nil {
+			return fmt.Errorf("%q: %w", object.Ref, err)
+		}
+		fmt.Fprintf(buffer, "---\n# %s\n%s", words.Printable(object.Ref.String()), document)
 	}
 	return buffer.Flush()
 }

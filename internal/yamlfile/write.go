@@ -22,6 +22,23 @@ func Tree(value any) (*Node, error) {
 	return newJSONParser(data).document()
 }
 
+// Marshal is Write for the Tree of a value, with every mapping and list unfolded as kubectl prints them.
+func Marshal(value any) ([]byte, error) {
+	root, err := Tree(value)
+	if err != nil {
+		return nil, err
+	}
+	unfoldAll(root)
+	return Write(root)
+}
+
+func unfoldAll(n *Node) {
+	Unfold(n)
+	for _, child := range n.Content {
+		unfoldAll(child)
+	}
+}
+
 // Write returns a Tree as YAML in which whatever fits on a line is written on one.
 func Write(root *Node) ([]byte, error) {
 	style(root, 0)
