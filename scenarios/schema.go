@@ -12,7 +12,7 @@ import (
 func Schema() ([]byte, error) {
 	const duration = `^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
 	forms := writtenForms{
-		reflect.TypeFor[Duration]():   {Description: "A duration, such as 30s or 1h30m.", AnyOf: []*jsonschema.Schema{{Type: "string", Pattern: duration}, {Enum: []any{0}}}},
+		reflect.TypeFor[Duration]():   {Description: "A duration, such as 30s or 1h30m.", Types: []string{"string", "integer"}, Pattern: duration, Minimum: new(0.0), Maximum: new(0.0)},
 		reflect.TypeFor[time.Time]():  {Type: "string", Description: "A time, such as 2030-01-02T15:04:05Z."},
 		reflect.TypeFor[[]Manifest](): {AnyOf: []*jsonschema.Schema{definition("manifest"), {Types: []string{"null", "array"}, Items: definition("manifest")}}},
 		reflect.TypeFor[Step]():       definition("step"),
@@ -32,8 +32,7 @@ func Schema() ([]byte, error) {
 
 	deletion := schemaOf[Delete](forms)
 	deletion.Properties["propagation"].Examples = choices(propagations)
-	grace := deletion.Properties["gracePeriod"]
-	grace.AnyOf = append(grace.AnyOf, &jsonschema.Schema{Type: "integer", Minimum: new(0.0)})
+	deletion.Properties["gracePeriod"].Maximum = nil // a bare number is seconds
 
 	type stepFields Step // a type of its own, so that only the steps inside it become references
 	step := oneKey(schemaOf[stepFields](forms))
