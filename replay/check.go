@@ -67,6 +67,9 @@ func checkSections(e *Event) error {
 // references lists the Seqs that an event names. 0 stands for none.
 func references(e *Event) []int {
 	seqs := []int{e.Pass}
+	if e.Call != nil {
+		seqs = append(seqs, e.Call.Sent, e.Call.Origin)
+	}
 	if e.Delivery != nil {
 		seqs = append(seqs, e.Delivery.Cause)
 	}
