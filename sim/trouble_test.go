@@ -143,6 +143,15 @@ func TestALeakedGoroutineIsNamed(t *testing.T) {
 	})), replay.Violated, "no-goroutine-leak", "trouble_test.go")
 }
 
+func TestTheRestartProbeDoesNotHideALeak(t *testing.T) {
+	wantFinding(t, sim.Run(t, parse(t, oneMap+"checks: [no-lost-wakeup]"), onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
+		if obj.Data == nil {
+			go func() { select {} }()
+		}
+		return mark(ctx, mgr, obj)
+	})), replay.Violated, "no-goroutine-leak")
+}
+
 func stamp(layout string, every time.Duration) reconcileFunc {
 	return func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
 		if last, _ := time.Parse(layout, obj.Data["at"]); every == 0 || time.Since(last) >= every {

@@ -206,6 +206,7 @@ func (e *engine) answer(c *call, with answer) {
 	if c.req != nil && c.req.Verb == apiserver.List && c.req.List.ResourceVersion != "" {
 		why.by = replay.ByList
 	}
+	c.process.cutShort = c.process.cutShort || with.exit
 	e.stir(why)
 	c.reply <- with
 }

@@ -73,11 +73,11 @@ func (e *engine) conclude(leaked []bubble.Goroutine) {
 const maxLeaks = 10
 
 // leaks returns an event for each place at which goroutines of a controller that was shut down are left.
-// What a crash leaves behind would have gone with the process.
+// What a crash leaves behind would have gone with the process, but a probe's restart counts as a shutdown.
 func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	var events []*replay.Event
 	for _, g := range leaked {
-		if p := e.processOf(g); p != nil && !p.dead.Load() {
+		if p := e.processOf(g); p != nil && (!p.dead.Load() || p.probed && !p.cutShort) {
 			events = append(events, &replay.Event{Type: replay.Leaked, Actor: p.Name(), Note: g.State, Stack: g.Stack()})
 		}
 	}

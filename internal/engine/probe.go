@@ -13,7 +13,10 @@ func (e *engine) probe() {
 	e.runProbe("reconcile", "", e.forceReconciles)
 	for _, c := range e.controllers {
 		if c.process.running() {
-			e.runProbe("restart", c.spec.Name, func() { c.crash(0) })
+			e.runProbe("restart", c.spec.Name, func() {
+				c.process.probed = true
+				c.crash(0)
+			})
 		}
 	}
 }

@@ -46,6 +46,8 @@ type Process struct {
 	// unwinds makes its calls fail once it is dead, so that it can give up its locks.
 	unwinds atomic.Bool
 	faulted bool
+	// probed is set if a probe restarted it, and cutShort if one of its goroutines had to be ended.
+	probed, cutShort bool
 	// deadCalls counts its calls since it crashed, and cancelledCalls those with an ended context.
 	deadCalls      int
 	cancelledCalls atomic.Int64
