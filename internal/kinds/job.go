@@ -88,7 +88,7 @@ func checkJob(root spot, job, old *batchv1.Job) {
 	if spec.Selector != nil && !isTrue(spec.ManualSelector) {
 		generated, labels := generatedLabels(job), at.in("template", "metadata", "labels")
 		for key, want := range sorted(labels, generated) {
-			if old != nil && strings.Contains(key, "/") { // Older Jobs lack the prefixed ones.
+			if old != nil && strings.Contains(key, "/") && !metav1.HasLabel(old.Spec.Template.ObjectMeta, key) { // Older Jobs lack the prefixed ones.
 				continue
 			}
 			if value, set := spec.Template.Labels[key]; !set {

@@ -137,7 +137,6 @@ func (p podContext) checkContainers(spec spot) {
 		c, at := &p.spec.Containers[i], spec.in("containers").item(i)
 		visit(at, c)
 		p.checkProbesAndHooks(at, c)
-		at.in("restartPolicy").forbidIf(c.RestartPolicy != nil, "may not be set for non-init containers")
 		for j, port := range c.Ports {
 			if p.spec.HostNetwork && port.HostPort != port.ContainerPort && (p.isPod || port.HostPort != 0) {
 				at.in("ports").item(j).in("hostPort").invalid(port.HostPort, "must match `containerPort` when `hostNetwork` is true")

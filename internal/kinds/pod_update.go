@@ -240,6 +240,7 @@ func checkResizedContainers(spec spot, list string, containers, old []corev1.Con
 	for i := range containers {
 		c, was, at := &containers[i], &old[i], spec.in(list).item(i)
 		at.in("name").forbidIf(c.Name != was.Name, "containers may not be renamed or reordered on resize")
+		spec.forbidIf(!slices.Equal(c.ResizePolicy, was.ResizePolicy), "only cpu and memory resources are mutable")
 		if list == "initContainers" && !isSidecar(c) {
 			spec.forbidIf(differ(&c.Resources, &was.Resources), "resources for non-sidecar init containers are immutable")
 			continue

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,8 +50,13 @@ var quotaRules = rules[corev1.ResourceQuota]{
 		checkQuota(root.in("spec", "hard"), q.Spec.Hard)
 		at := root.in("spec", "scopes")
 		for _, scope := range q.Spec.Scopes {
-			if !slices.Contains(quotaScopes, scope) {
+			switch {
+			case !slices.Contains(quotaScopes, scope):
 				at.invalid(q.Spec.Scopes, "unsupported scope")
+			case slices.Contains(q.Spec.Scopes, "Not"+scope):
+				at.invalid(q.Spec.Scopes, "conflicting scopes")
+			case slices.ContainsFunc(slices.Collect(maps.Keys(q.Spec.Hard)), func(name corev1.ResourceName) bool { return !scopeCovers(scope, name) }):
+				at.invalid(q.Spec.Scopes, "unsupported scope applied to resource")
 			}
 		}
 		if old != nil {
@@ -66,6 +72,19 @@ var quotaRules = rules[corev1.ResourceQuota]{
 
 var quotaScopes = []corev1.ResourceQuotaScope{
 	"Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass", "CrossNamespacePodAffinity", "VolumeAttributesClass",
+}
+
+func scopeCovers(scope corev1.ResourceQuotaScope, name corev1.ResourceName) bool {
+	_, bare, _ := strings.Cut(string(name), ".")
+	switch {
+	case !isQuotaResource(name):
+		return true
+	case scope == corev1.ResourceQuotaScopeVolumeAttributesClass:
+		return name == corev1.ResourcePersistentVolumeClaims || name == corev1.ResourceRequestsStorage
+	case scope == corev1.ResourceQuotaScopeBestEffort:
+		return name == corev1.ResourcePods
+	}
+	return name == corev1.ResourcePods || isCPUOrMemory(name) || isCPUOrMemory(corev1.ResourceName(bare))
 }
 
 func checkQuota(list spot, amounts corev1.ResourceList) {

@@ -9,6 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+const onlyBalanced = "may only be used when `type` is 'LoadBalancer'"
+
 func checkService(root spot, s, old *corev1.Service) {
 	at, spec := root.in("spec"), &s.Spec
 	oneOf(at.in("type"), spec.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeExternalName, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort)
@@ -16,6 +18,13 @@ func checkService(root spot, s, old *corev1.Service) {
 	checkServicePorts(at.in("ports"), spec)
 	checkClusterIPs(at, spec)
 	checkExposure(at, spec)
+	if ranges, set := s.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; set && len(spec.LoadBalancerSourceRanges) == 0 {
+		at := root.in("metadata", "annotations").key(corev1.AnnotationLoadBalancerSourceRangesKey)
+		at.forbidIf(!isBalanced(spec), onlyBalanced)
+		for cidr := range strings.FieldsFuncSeq(strings.TrimSpace(ranges), func(r rune) bool { return r == ',' }) {
+			at.cidr(strings.TrimSpace(cidr))
+		}
+	}
 	if oneOf(at.in("sessionAffinity"), spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone) && spec.SessionAffinityConfig != nil {
 		betweenIfSet(at.in("sessionAffinityConfig", "clientIP", "timeoutSeconds"), spec.SessionAffinityConfig.ClientIP.TimeoutSeconds, 1, 86400)
 	}
@@ -80,7 +89,7 @@ func checkClusterIPs(at spot, spec *corev1.ServiceSpec) {
 		return
 	}
 	if len(spec.ClusterIPs) > 0 && spec.ClusterIPs[0] != spec.ClusterIP {
-		ips.invalid(spec.ClusterIPs, "first value must match `clusterIP`")
+		ips.invalid(spec.ClusterIPs, "first value must match `clusterIP`, and must be empty when that is not specified")
 	}
 	for i, family := range spec.IPFamilies {
 		oneOf(at.in("ipFamilies").item(i), family, corev1.IPv4Protocol, corev1.IPv6Protocol)
@@ -103,7 +112,6 @@ func checkExposure(at spot, spec *corev1.ServiceSpec) {
 	for i, ip := range spec.ExternalIPs {
 		at.in("externalIPs").item(i).routableIP(ip)
 	}
-	const onlyBalanced = "may only be used when `type` is 'LoadBalancer'"
 	at.in("LoadBalancerSourceRanges").forbidIf(len(spec.LoadBalancerSourceRanges) > 0 && !isBalanced(spec), onlyBalanced)
 	for i, cidr := range spec.LoadBalancerSourceRanges {
 		at.in("LoadBalancerSourceRanges").item(i).cidr(strings.TrimSpace(cidr))

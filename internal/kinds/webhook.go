@@ -115,6 +115,10 @@ func checkAdmissionRule(at spot, rule admissionv1.RuleWithOperations) {
 	for i, resource := range rule.Resources {
 		at.in("resources").item(i).need(resource != "")
 	}
+	if slices.Contains(rule.Resources, "*/*") && len(rule.Resources) > 1 ||
+		slices.Contains(rule.Resources, "*") && !strings.ContainsAny(rule.Resources[len(rule.Resources)-1], "*/") {
+		at.in("resources").invalid(rule.Resources, "if a wildcard is present, must not specify other resources that it covers")
+	}
 	optionalOneOf(at.in("scope"), rule.Scope, "*", "Cluster", "Namespaced")
 }
 
