@@ -207,3 +207,17 @@ func TestWhatIsNotModelledSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestGarbageIsCollectedAtTheRealRate(t *testing.T) {
+	var litter []manifest
+	for i := range 230 {
+		litter = append(litter, configMap(fmt.Sprint("litter-", i), "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]}"))
+	}
+	_, h := simulate(t, allOn, litter...)
+	left := func() int {
+		return len(slices.DeleteFunc(slices.Clone(h.server.List(actor.ConfigMaps, "default")), func(obj kinds.Object) bool { return len(obj.GetOwnerReferences()) == 0 }))
+	}
+	h.wait(20 * time.Millisecond)
+	expect(t, "what the first burst leaves", left(), 200)
+	expect(t, "the time for the rest", h.timeUntil(func() bool { return left() == 0 }), 10*time.Second)
+}

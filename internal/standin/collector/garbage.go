@@ -26,6 +26,7 @@ type Garbage struct {
 	// gone holds deleted owners, whose kind may since have gone too.
 	gone     map[types.UID]bool
 	stranded stranded
+	pace     pace
 }
 
 // NewGarbage returns the stand-in.
@@ -138,6 +139,10 @@ func (g *Garbage) Turn(key string) error {
 	if !strings.Contains(key, "/") {
 		return g.stranded.turn(key)
 	}
+	return g.pace.inTurn(g.Client, key, g.tend)
+}
+
+func (g *Garbage) tend(key string) error {
 	it, ok := g.find(key)
 	switch {
 	case !ok:
@@ -200,6 +205,7 @@ func (g *Garbage) collect(it item) error {
 	case slices.Contains(finalizers, metav1.FinalizerDeleteDependents):
 		policy = metav1.DeletePropagationForeground
 	}
+	g.pace.spend(g.Now())
 	return g.Delete(it.resource, it, metav1.DeleteOptions{PropagationPolicy: &policy})
 }
 
@@ -228,6 +234,7 @@ func (g *Garbage) patch(it item, change metadata) error {
 	if err != nil {
 		return err
 	}
+	g.pace.spend(g.Now())
 	return g.Send(it.resource, apiserver.Request{
 		Verb: apiserver.Patch, Namespace: it.GetNamespace(), Name: it.GetName(), PatchType: types.MergePatchType, Patch: data,
 	})
