@@ -100,6 +100,8 @@ func TestErrorsGiveTheLineAndTheFix(t *testing.T) {
 		{"steps:\n  - patch: {object: node/a, merge: {metadata: {labels: {v: 1.10}}}}", ":3:", `write "1.10"`},
 		{"objects:\n  - file: missing/*.yaml", ":3:", "no file matches"},
 		{"objects:\n  - {module: example.invalid/none, file: a.yaml}", ":3:", "require it in go.mod"},
+		{"name:\u00a0x\nsteps: []", ":2:", "no-break space"},
+		{"steps: []\n```", ":3:", "code fence"},
 		{"steps:\n\t- settle", ":3:", "not tabs"},
 		{"x-a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), ":2:", "limit of 200 levels"},
 		{aliasBomb(), "", "aliases expand past the limit"},

@@ -112,6 +112,12 @@ var syntaxHints = [][2]string{
 	{"control characters", "save the file as plain UTF-8 text"},
 }
 
+// pastedHints pairs what copying from a page leaves in a file with its remedy.
+var pastedHints = [][2]string{
+	{"\n```", "remove the Markdown code fence"},
+	{":\u00a0", "a no-break space follows the colon; type an ordinary space"},
+}
+
 func (f File) syntaxError(err error, data []byte) error {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
@@ -123,6 +129,11 @@ func (f File) syntaxError(err error, data []byte) error {
 		line = lineOf(data, bytes.IndexFunc(data, isNotText))
 	case strings.HasPrefix(message, "did not find expected") && !strings.Contains(message, "alphabetic"):
 		line++ // the library counts these lines from 0
+	}
+	for _, pasted := range pastedHints {
+		if i := bytes.Index(append([]byte("\n"), data...), []byte(pasted[0])); i >= 0 && lineOf(data, i) <= line {
+			return f.Errorf(&Node{Line: lineOf(data, i)}, "invalid YAML: %s", pasted[1])
+		}
 	}
 	for _, hint := range syntaxHints {
 		if strings.Contains(message, hint[0]) {
