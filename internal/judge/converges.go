@@ -16,7 +16,7 @@ import (
 
 const (
 	// changesExamined bounds how far back from the end the cause of unrest is sought.
-	changesExamined = 2000
+	changesExamined = 500
 	eventsShown     = 4
 )
 

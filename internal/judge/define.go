@@ -39,18 +39,18 @@ func define(spec scenarios.Invariant, names *kindNames) (invariants.Invariant, e
 	}
 	// Evaluators remember, so each run gets its own.
 	return invariants.Invariant{Name: spec.Name, New: func() invariants.Observer {
-		c := newCondition(program, names)
+		c := newCondition(program, names, nil)
 		switch {
 		case spec.Always != "":
-			return invariants.Always(spec.Name, c.seeking(false, nil)).New()
+			return invariants.Always(spec.Name, c.seeking(false)).New()
 		case spec.Never != "":
-			return invariants.Never(spec.Name, c.seeking(true, nil)).New()
+			return invariants.Never(spec.Name, c.seeking(true)).New()
 		case spec.After != "":
-			return after(spec, c, newCondition(then, names))
+			return after(spec, c, then, names)
 		case program.Subject != "":
 			return atSomeTime(spec.Name, c)
 		}
-		return invariants.Eventually(spec.Name, c.seeking(false, nil)).New()
+		return invariants.Eventually(spec.Name, c.seeking(false)).New()
 	}}, nil
 }
 
@@ -96,8 +96,8 @@ type condition struct {
 	explain func() replay.Finding
 }
 
-func newCondition(program *expr.Program, names *kindNames) *condition {
-	c := &condition{Evaluator: expr.NewEvaluator(program, names)}
+func newCondition(program *expr.Program, names *kindNames, trigger expr.Subject) *condition {
+	c := &condition{Evaluator: expr.NewEvaluator(program, names, trigger)}
 	c.explain = c.finding
 	return c
 }
@@ -117,13 +117,13 @@ func (c *condition) finding() replay.Finding {
 	return finding
 }
 
-func (c *condition) evaluate(run *invariants.Run, event *replay.Event, about, trigger expr.Subject) expr.Result {
-	c.last = c.Evaluate(run, run.Start().Add(event.At), about, trigger)
+func (c *condition) evaluate(run *invariants.Run, event *replay.Event, about expr.Subject) expr.Result {
+	c.last = c.Evaluate(run, run.Start().Add(event.At), about)
 	return c.last
 }
 
 // seeking returns the condition. Where an event changes several objects, one for which it has the sought value decides.
-func (c *condition) seeking(sought bool, trigger expr.Subject) invariants.Condition {
+func (c *condition) seeking(sought bool) invariants.Condition {
 	return func(run *invariants.Run, event *replay.Event) invariants.Answer {
 		subjects := []expr.Subject{nil}
 		if c.Subject != "" {
@@ -131,7 +131,7 @@ func (c *condition) seeking(sought bool, trigger expr.Subject) invariants.Condit
 		}
 		var answer invariants.Answer
 		for _, about := range subjects {
-			result := c.evaluate(run, event, about, trigger)
+			result := c.evaluate(run, event, about)
 			answer = invariants.Answer{
 				Applies: !result.Vacuous || result.Holds == sought, Holds: result.Holds,
 				Momentary: about != nil, Undecided: result.Failed, Explain: c.explain,
@@ -144,17 +144,18 @@ func (c *condition) seeking(sought bool, trigger expr.Subject) invariants.Condit
 	}
 }
 
-func after(spec scenarios.Invariant, trigger, then *condition) invariants.Observer {
+func after(spec scenarios.Invariant, trigger *condition, then *expr.Program, names *kindNames) invariants.Observer {
 	var run *invariants.Run
+	shared := newCondition(then, names, nil).seeking(true)
 	// Each object for which the trigger held is owed a response of its own.
 	respond := func(event *replay.Event) invariants.Condition {
 		if !then.UsesTrigger {
-			return then.seeking(true, nil)
+			return shared
 		}
 		var owed []invariants.Condition
 		for _, about := range trigger.Subjects(event) {
-			if result := trigger.evaluate(run, event, about, nil); result.Holds || result.Failed {
-				owed = append(owed, then.seeking(true, about))
+			if result := trigger.evaluate(run, event, about); result.Holds || result.Failed {
+				owed = append(owed, newCondition(then, names, about).seeking(true))
 			}
 		}
 		return func(run *invariants.Run, event *replay.Event) invariants.Answer {
@@ -169,7 +170,7 @@ func after(spec scenarios.Invariant, trigger, then *condition) invariants.Observ
 			return open
 		}
 	}
-	observe := invariants.After(spec.Name, trigger.seeking(true, nil), respond, time.Duration(spec.Within)).New()
+	observe := invariants.After(spec.Name, trigger.seeking(true), respond, time.Duration(spec.Within)).New()
 	return func(current *invariants.Run, event *replay.Event) {
 		run = current
 		observe(run, event)
@@ -178,7 +179,7 @@ func after(spec scenarios.Invariant, trigger, then *condition) invariants.Observ
 
 // atSomeTime is "eventually" for a condition about one event: some event must satisfy it.
 func atSomeTime(name string, c *condition) invariants.Observer {
-	ask, happened := c.seeking(true, nil), false
+	ask, happened := c.seeking(true), false
 	var broken *replay.Finding
 	conclude := invariants.Eventually(name, func(*invariants.Run, *replay.Event) invariants.Answer {
 		return invariants.Answer{Applies: true, Holds: happened, Explain: func() replay.Finding {

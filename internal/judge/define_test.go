@@ -109,6 +109,9 @@ func TestAStoredLogIsJudgedAsTheRunIs(t *testing.T) {
 			t.Errorf("%s: want %s, got %+v, %v", d.text, d.outcome, verdict, err)
 		}
 	}
+	if _, err := judge.Log(log, parse(t, "invariants: [{name: x, calls: {controller: d}, atMost: 0}]"), nil); err == nil {
+		t.Error("a controller that the log does not have was accepted")
+	}
 	log.Events = log.Events[:len(log.Events)/2]
 	if verdict, err := judge.Log(log, parse(t, "invariants: []"), nil); err != nil || verdict.Outcome != replay.Inconclusive {
 		t.Errorf("half a log: got %+v, %v", verdict, err)

@@ -41,7 +41,7 @@ func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, err
 		if program.Subject != "" || program.UsesTrigger {
 			return nil, errors.New("an expect is about the cluster, not about one event; use call, reconcile and change in an invariant")
 		}
-		x.cel = newCondition(program, names)
+		x.cel = newCondition(program, names, nil)
 		return x, nil
 	}
 	resource, name, _ := strings.Cut(cmp.Or(spec.Object, spec.Objects), "/")
@@ -83,7 +83,7 @@ func (x *Expectation) covers(ref replay.Ref) bool {
 func (x *Expectation) Holds(panel *invariants.Panel, now time.Time) bool {
 	switch {
 	case x.cel != nil:
-		x.cel.last = x.cel.Evaluate(panel, now, nil, nil)
+		x.cel.last = x.cel.Evaluate(panel, now, nil)
 		return x.cel.last.Holds
 	case x.ref.Name == "":
 		x.recount(panel)

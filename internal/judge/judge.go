@@ -110,7 +110,7 @@ func Conclude(panel *invariants.Panel, list []invariants.Invariant, generated bo
 // Log judges a stored log against a scenario's invariants and the always-on checks.
 func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invariant) (*replay.Verdict, error) {
 	known := sc.Clone()
-	known.Controllers = nil // the log, not the scenario, says which controllers ran
+	known.Controllers = controllersIn(log)
 	known.Objects = slices.Concat(sc.Objects, definitionsIn(log))
 	list, err := Invariants(known, registered)
 	if err != nil {

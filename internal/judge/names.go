@@ -64,6 +64,17 @@ func definitionsIn(log *replay.Log) []scenarios.Manifest {
 	return manifests
 }
 
+// controllersIn returns the controllers that a logged run started.
+func controllersIn(log *replay.Log) []scenarios.Controller {
+	var controllers []scenarios.Controller
+	for _, event := range log.Events {
+		if event.Type == replay.Started && !slices.ContainsFunc(controllers, func(c scenarios.Controller) bool { return c.Name == event.Actor }) {
+			controllers = append(controllers, scenarios.Controller{Name: event.Actor})
+		}
+	}
+	return controllers
+}
+
 // kindNames resolves the names that a scenario uses.
 type kindNames struct {
 	kinds *kinds.Set

@@ -71,21 +71,21 @@ type reads struct {
 	something, substance bool
 }
 
-// NewEvaluator returns the program's evaluator for one run.
-func NewEvaluator(program *Program, names Names) *Evaluator {
+// NewEvaluator returns the program's evaluator for one run. trigger is nil unless the condition uses it.
+func NewEvaluator(program *Program, names Names, trigger Subject) *Evaluator {
 	return &Evaluator{
-		Program: program, names: names, views: make([]*view, len(program.views)),
+		Program: program, names: names, trigger: trigger, views: make([]*view, len(program.views)),
 		lists: map[[2]string]ref.Val{}, callCounts: map[scenarios.Call]*callCount{},
 	}
 }
 
-// Evaluate returns the condition's value. about and trigger are nil unless the condition uses them.
-func (e *Evaluator) Evaluate(log Log, now time.Time, about, trigger Subject) Result {
+// Evaluate returns the condition's value. about is nil unless the condition is about one event.
+func (e *Evaluator) Evaluate(log Log, now time.Time, about Subject) Result {
 	e.catchUp(log)
-	if e.fresh && about == nil && trigger == nil && (!e.reads.clock || now.Equal(e.now)) {
+	if e.fresh && about == nil && (!e.reads.clock || now.Equal(e.now)) {
 		return e.last
 	}
-	e.now, e.about, e.trigger, e.reads = now, about, trigger, reads{}
+	e.now, e.about, e.reads = now, about, reads{}
 	if about != nil {
 		e.noteRead(true)
 	}
