@@ -111,7 +111,7 @@ func reportOf(finding replay.Finding, log *replay.Log) report.Result {
 // rehearse turns a trial into an ordinary scenario, and runs that as it will be read from its file.
 func (s *search) rehearse(ctx context.Context, t trial) (*scenarios.Scenario, *replay.Log, error) {
 	sc := t.applyTo(s.base)
-	sc.Generated, sc.Explore = s.generated, scenarios.Explore{}
+	sc.Generated = s.generated
 	sc.Schedule = each(sc.Schedule, func(d scenarios.Departure) scenarios.Departure {
 		if *nthOf(d) == 1 {
 			return withNth(d, 0)

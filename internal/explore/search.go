@@ -65,6 +65,7 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 	}
 	base := sc.Clone()
 	base.Generated, base.Seed, base.KnownFailure, base.Golden = true, 0, "", ""
+	base.Explore = scenarios.Explore{}
 	if s.dispatcher, err = newDispatcher(executor, base); err != nil {
 		return nil, err
 	}

@@ -71,6 +71,9 @@ func (s *shrinker) adoptFirst(ctx context.Context, candidates []trial) (int, err
 }
 
 func (s *shrinker) stillFails(ctx context.Context, t trial) (bool, error) {
+	if valid := t.applyTo(s.base).Validate() == nil; !valid {
+		return false, nil // it names a controller that has been cut
+	}
 	reply, err := s.do(ctx, Request{Trial: t})
 	if err != nil || symptom(deciding(reply.Verdict)) != symptom(s.finding) {
 		return false, err

@@ -141,7 +141,7 @@ func (c *census) failuresAround(w write) (messages []string, own bool) {
 		event := c.events(seq)
 		switch {
 		case event.Pass != w.event.Pass || event.Actor != w.event.Actor:
-		case event.Type == replay.Called && event.Call.Failed() && (event.Call.Fault != "" || event.Call.Code != 404):
+		case event.Type == replay.Called && setback(event.Call):
 			messages = append(messages, event.Call.Message)
 		case event.Type == replay.Ended:
 			if event.Result.Label == "error" || event.Result.Label == "crashed" {
@@ -151,6 +151,11 @@ func (c *census) failuresAround(w write) (messages []string, own bool) {
 		}
 	}
 	return messages, own
+}
+
+// setback reports whether a call failed, other than by telling whether an object exists.
+func setback(call *replay.Call) bool {
+	return call.Fault != "" || call.Failed() && call.Code != http.StatusNotFound && call.Reason != "AlreadyExists"
 }
 
 func oneMore(before, after []string) bool {
