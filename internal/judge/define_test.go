@@ -61,6 +61,7 @@ var definitions = []struct {
 	{`always: "get('cm', 'm').data.map(k, k).filter(k, k != 'copy') == ['k', 'size'] && {'b': 1, 'a': 2, 'c': 3}.map(k, k) == ['a', 'b', 'c']"`, replay.Passed, ""},
 	{`always: "list('pods').all(p, quantity(p.spec.containers[0].resources.requests.memory).isGreaterThan(quantity('1G')))"`, replay.Passed, ""},
 	{`always: "now < timestamp(get('node', 'a').metadata.creationTimestamp) + duration('10m')"`, replay.Violated, "now = "},
+	{`always: "list('pods').map(p, p.metadata.name + '!').join(',').replace('web', '%d').format([1 + 1]) in ['2!', '']"`, replay.Passed, ""},
 	{`never: "events().exists(e, e.type == 'Warning' && e.name == 'm')"`, replay.Violated, `e.type = "Warning"`},
 	{`never: "call.verb == 'update' && call.code == 500"`, replay.Violated, "call.code = 500"},
 	{`never: "call.verb == 'delete'"`, replay.Passed, ""},
@@ -120,7 +121,10 @@ func TestAStoredLogIsJudgedAsTheRunIs(t *testing.T) {
 
 func TestMistakesAreRefusedWithTheirFix(t *testing.T) {
 	const tenfold = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]"
-	costly := "true"
+	costly, doubling := "true", "s == ''"
+	for range 40 {
+		doubling = "cel.bind(s, s + s, " + doubling + ")"
+	}
 	for range 9 {
 		costly = tenfold + ".all(i, " + costly + ")"
 	}
@@ -138,6 +142,7 @@ func TestMistakesAreRefusedWithTheirFix(t *testing.T) {
 		`invariants: [{name: x, always: "call.name == change.name"}]`:                     "cannot use both",
 		`invariants: [{name: x, always: "trigger.name == ''"}]`:                           "only a then",
 		`invariants: [{name: x, eventually: "` + costly + `"}]`:                           "costs more than the limit",
+		`invariants: [{name: x, never: "cel.bind(s, 'ab', ` + doubling + `)"}]`:           "more than the limit of",
 		`steps: [{expect: {cel: "call.verb == 'get'"}}]`:                                  "in an invariant",
 	} {
 		t.Run(fix, func(t *testing.T) { want(t, cluster+"controllers: [c]\n"+text, copier, replay.Invalid, fix) })

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -163,7 +164,12 @@ func concealed(path string, value any) any {
 		return fields
 	}
 	if value != nil && (objdiff.Under(path, "data") || objdiff.Under(path, "stringData") || objdiff.Under(path, "metadata.annotations")) {
-		return fmt.Sprintf("sha256:%.6x", sha256.Sum256(fmt.Append(nil, value)))
+		// Reports digest a value under data once it is decoded, and equal values should look equal.
+		text := fmt.Append(nil, value)
+		if raw, err := base64.StdEncoding.AppendDecode(nil, text); err == nil && objdiff.Under(path, "data") {
+			text = raw
+		}
+		return fmt.Sprintf("sha256:%.6x", sha256.Sum256(text))
 	}
 	return value
 }

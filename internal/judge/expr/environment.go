@@ -44,6 +44,7 @@ var environment = sync.OnceValue(func() *cel.Env {
 			cel.Variable(runVariable, cel.DynType), cel.Variable(nowVariable, cel.TimestampType),
 			cel.Variable(callVariable, record), cel.Variable(reconcileVariable, record),
 			cel.Variable(changeVariable, record), cel.Variable(triggerVariable, record),
+			cel.Function(chargeFunction, cel.Overload(chargeFunction, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType, cel.BinaryBinding(charge))),
 			cel.Function(sortedFunction, cel.Overload(sortedFunction, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(sortedKeys))),
 		},
 		reader(listFunction, list, (*scope).list, []*cel.Type{text}, []*cel.Type{text, text}),

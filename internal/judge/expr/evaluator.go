@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -160,12 +159,14 @@ type scope struct {
 	outer    *scope
 	// onGet, if set, is told of the objects that are read by name.
 	onGet func(replay.Ref)
+	// spent is the cost so far.
+	spent int
 }
 
 func (s *scope) evaluate(program cel.Program) ref.Val {
+	s.spent = 0
 	value, _, err := program.Eval(s)
 	if err != nil {
-		s.tooCostly = s.tooCostly || errors.As(err, new(interpreter.EvalCancelledError))
 		return types.WrapErr(err)
 	}
 	return value

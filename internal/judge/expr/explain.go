@@ -29,11 +29,12 @@ func (e *Evaluator) Explain() []string {
 	// Values are hidden from the moment that this evaluation meets a Secret.
 	e.sawSecret = false
 	clear(e.lists)
+	defer func() { e.tooCostly = false }()
 	x := &explainer{Evaluator: e, programs: map[int64]cel.Program{}}
 	return x.explain(e.written.Expr(), &scope{Evaluator: e})
 }
 
-// explainer evaluates parts of a condition that has already kept to its cost limit.
+// explainer evaluates the parts of a condition, each within the cost limit.
 type explainer struct {
 	*Evaluator
 	programs map[int64]cel.Program
@@ -41,7 +42,7 @@ type explainer struct {
 
 func (x *explainer) value(e ast.Expr, s *scope) ref.Val {
 	if x.programs[e.ID()] == nil {
-		program, err := plan(x.written, e)
+		program, err := planMetered(x.written, e)
 		if err != nil {
 			return types.WrapErr(err)
 		}

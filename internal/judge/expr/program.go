@@ -17,12 +17,8 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-const (
-	// CostLimit bounds one evaluation of a condition, or of a list's test for one object.
-	CostLimit = 1_000_000
-	// SizeLimit bounds a condition's length in characters.
-	SizeLimit = 20_000
-)
+// SizeLimit bounds a condition's length in characters.
+const SizeLimit = 20_000
 
 // The variables that tie a condition to one kind of event.
 const (
@@ -86,7 +82,7 @@ func compile(text string) (*Program, error) {
 		return nil, err
 	}
 	var err error
-	p.main, err = plan(fast, fast.Expr(), cel.CostLimit(CostLimit))
+	p.main, err = planMetered(fast, fast.Expr())
 	return p, err
 }
 
@@ -134,9 +130,9 @@ func literal(e ast.Expr) (string, bool) {
 	return string(text), ok
 }
 
-func plan(tree *ast.AST, e ast.Expr, options ...cel.ProgramOption) (cel.Program, error) {
+func plan(tree *ast.AST, e ast.Expr) (cel.Program, error) {
 	part := ast.NewCheckedAST(ast.NewAST(e, tree.SourceInfo()), tree.TypeMap(), tree.ReferenceMap())
-	return environment().PlanProgram(part, options...)
+	return environment().PlanProgram(part)
 }
 
 // sortRanges makes each loop over a map visit its keys in order, which CEL leaves to chance.

@@ -62,7 +62,7 @@ func planView(tree *ast.AST, e ast.Expr) (*viewPlan, error) {
 		if view == nil || view.result != operators.Filter {
 			return nil, err
 		}
-		program, err := plan(tree, l.test, cel.CostLimit(CostLimit))
+		program, err := planMetered(tree, l.test)
 		view.tests, view.result = append(view.tests, test{l.macro, l.variable, program}), l.macro
 		return view, err
 	}
