@@ -32,7 +32,7 @@ func (s *search) investigate(ctx context.Context, t trial, reply *Reply) (*Failu
 	}
 	// Each try at a hang would cost the watchdog's whole wait.
 	if found.Outcome == replay.Violated || found.Name == "not-modelled" {
-		shrinker := &shrinker{dispatcher: s.dispatcher, best: t, finding: found, needsDeparture: s.plainPassed}
+		shrinker := &shrinker{dispatcher: s.dispatcher, best: t, finding: found, needsDeparture: s.plainPassed, strict: !s.generated}
 		if err := shrinker.shrink(ctx); err != nil && ctx.Err() == nil {
 			return nil, err
 		}

@@ -78,7 +78,7 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 }
 
 func (s *search) run(ctx context.Context, space *space) error {
-	reply, err := s.do(ctx, Request{Trial: s.plain, Survey: true, Steer: true})
+	reply, err := s.runPlain(ctx)
 	if err != nil {
 		return err
 	}
@@ -110,6 +110,27 @@ func (s *search) run(ctx context.Context, space *space) error {
 		}
 	}
 	return nil
+}
+
+// runPlain runs the scenario as it is written, and only if that goes well adds the exploring
+// checks, whose fault-free runs would all suffer from whatever is wrong.
+func (s *search) runPlain(ctx context.Context) (*Reply, error) {
+	written := trial{Schedule: s.plain.Schedule, Strict: !s.generated}
+	reply, err := s.patiently(ctx, Request{Trial: written, Steer: true})
+	if err != nil || !sound(reply.Verdict) {
+		s.plain = written
+		return reply, err
+	}
+	return s.patiently(ctx, Request{Trial: s.plain, Survey: true, Steer: true})
+}
+
+// patiently makes a run again if it seemed to hang, as any can on a starved machine.
+func (s *search) patiently(ctx context.Context, req Request) (*Reply, error) {
+	reply, err := s.do(ctx, req)
+	if err == nil && deciding(reply.Verdict).Name == "hang" {
+		return s.do(ctx, req)
+	}
+	return reply, err
 }
 
 func (s *search) outOfTime() bool { return s.options.Time > 0 && time.Since(s.began) >= s.options.Time }
@@ -157,7 +178,7 @@ func (s *search) play(ctx context.Context, generation [][]move, swept int) error
 		phase = "sweep"
 	}
 	failed := s.each(len(generation), func(i int) (more bool, err error) {
-		if replies[i], err = s.do(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known}); err != nil {
+		if replies[i], err = s.patiently(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known}); err != nil {
 			return false, err
 		}
 		s.progress.Lock()

@@ -147,8 +147,9 @@ func TestSmallBudgetTriesEveryKind(t *testing.T) {
 }
 
 func TestEverySweptDepartureTakesEffect(t *testing.T) {
-	size := search(t, explore.InProcess(widgets(keepPods)), oneWidget+"explore: {codes: [500], durations: [3s]}", explore.Options{Runs: 1}).Sweep
-	result := search(t, explore.InProcess(widgets(keepPods)), oneWidget+"explore: {codes: [500], durations: [3s]}", explore.Options{Runs: size + 1})
+	executor, rest := explore.InProcess(widgets(keepPods)), strings.Replace(oneWidget, "size: 2", "size: 1", 1)+"explore: {codes: [500], durations: [3s]}"
+	size := search(t, executor, rest, explore.Options{Runs: 1}).Sweep
+	result := search(t, executor, rest, explore.Options{Runs: size + 1})
 	if result.Swept != size || result.IdleRuns+result.Unplayable > 0 {
 		t.Error(printed(result))
 	}
@@ -210,6 +211,26 @@ func TestDeadWorkerIsBlamedOnItsRun(t *testing.T) {
 	}
 	if log, err := replay.Open(result.Failures[0].LogFile); err != nil || log.Verdict().Findings[0].Name != "no-panic" {
 		t.Errorf("the log does not end in the panic (%v)", err)
+	}
+}
+
+func TestHangThatDoesNotRecurIsNotReported(t *testing.T) {
+	workers, starved := newPool(widgets(careful), 1), true
+	workers.intercept = func(trial string) *explore.Reply {
+		if !starved || !strings.Contains(trial, "loseReply") {
+			return nil
+		}
+		starved = false
+		return &explore.Reply{Verdict: replay.Verdict{Outcome: replay.Inconclusive, Findings: []replay.Finding{{Outcome: replay.Inconclusive, Name: "hang"}}}}
+	}
+	if result := search(t, workers, oneWidget, explore.Options{Runs: 12}); starved || result.Outcome != replay.Passed {
+		t.Error(printed(result))
+	}
+}
+
+func TestRefusedStepIsInvalidInput(t *testing.T) {
+	if result := search(t, explore.InProcess(widgets(careful)), oneWidget+"  - delete: widget/typo", explore.Options{}); result.Outcome != replay.Invalid {
+		t.Error(printed(result))
 	}
 }
 

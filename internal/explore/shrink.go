@@ -23,6 +23,7 @@ type shrinker struct {
 	// needsDeparture is set if the scenario passes without departures, as every smaller one then must:
 	// otherwise cutting the step that an expect waits for would look like a simpler way to fail it.
 	needsDeparture bool
+	strict         bool
 	tries          int
 }
 
@@ -81,9 +82,9 @@ func (s *shrinker) stillFails(ctx context.Context, t trial) (bool, error) {
 	if !s.needsDeparture {
 		return true, nil
 	}
-	t.Schedule = nil
+	t.Schedule, t.Strict = nil, s.strict
 	reply, err = s.do(ctx, Request{Trial: t})
-	return err == nil && reply.Verdict.Outcome == replay.Passed, err
+	return err == nil && sound(reply.Verdict), err
 }
 
 // untilStuck adopts candidates for as long as any still fails.

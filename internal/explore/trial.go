@@ -16,6 +16,8 @@ type trial struct {
 	Without  cuts                  `json:"without,omitzero"`
 	// Checks are the exploring checks to switch on.
 	Checks []string `json:"checks,omitempty"`
+	// Strict judges the run as one that a person wrote, in which a refused step is an error.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // cuts holds the indexes of what is left out.
@@ -29,7 +31,7 @@ type cuts struct {
 // applyTo returns the scenario that the trial stands for.
 func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 	sc := *base
-	sc.Schedule = t.Schedule
+	sc.Schedule, sc.Generated = t.Schedule, base.Generated && !t.Strict
 	sc.Steps = without(base.Steps, t.Without.Steps)
 	sc.Objects = without(base.Objects, t.Without.Objects)
 	sc.Controllers = without(base.Controllers, t.Without.Controllers)
@@ -100,6 +102,13 @@ func hash(parts ...string) uint64 {
 
 // symptom is equal for the findings of runs that fail in the same way.
 func symptom(f replay.Finding) string { return f.Name + ": " + f.Cause }
+
+// sound reports whether a run got to its end with nothing wrong, although a fault or an invariant may have been idle.
+func sound(v replay.Verdict) bool {
+	return !slices.ContainsFunc(v.Findings, func(f replay.Finding) bool {
+		return f.Outcome != replay.Inconclusive || slices.Contains([]string{"limit", "hang", "not-modelled", "step-refused"}, f.Name)
+	})
+}
 
 // deciding returns the finding that gave a verdict its outcome. It is empty for a pass.
 func deciding(v replay.Verdict) replay.Finding {
