@@ -73,7 +73,7 @@ type attempt struct {
 	generation int64
 	// found and left are the object's resourceVersions at its start and its end.
 	found, left string
-	failed     failures
+	failed      failures
 	// readOthers is set if it may depend on more than its object, and panicked if it panicked.
 	readOthers, panicked bool
 	// requeued is set if only the result before it woke it.
