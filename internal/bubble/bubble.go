@@ -93,7 +93,7 @@ func Run(start time.Time, settings Settings, main func(*Bubble)) Aftermath {
 	if !leaked && !gaveUp {
 		return Aftermath{}
 	}
-	inside, _ := b.goroutines()
+	inside, _ := goroutines(b.id)
 	if !gaveUp {
 		return Aftermath{Leaked: inside}
 	}
@@ -111,8 +111,9 @@ func (b *Bubble) open() {
 	b.wake, b.nudged = make(chan struct{}, 1), make(chan struct{}, 1)
 	b.ask, b.idle = make(chan struct{}, 1), make(chan struct{}, 1)
 	b.neverStop = make(chan struct{})
-	b.timer = time.NewTimer(time.Hour)
-	b.watchdog.attach(func() { signal(b.nudged) })
+	// Unlike a channel's timer, this one stops the clock's jumps even while nobody waits for it.
+	b.timer = time.AfterFunc(time.Hour, b.Wake)
+	b.watchdog.attach(b.id, func() { signal(b.nudged) })
 	go func() {
 		for range b.ask {
 			synctest.Wait()
@@ -168,7 +169,7 @@ func (b *Bubble) Quiet() Rest {
 			case <-b.nudged:
 			}
 		}
-		inside, othersBusy := b.goroutines()
+		inside, othersBusy := goroutines(b.id)
 		switch b.locked = false; {
 		case !onlyLocksBlock(inside):
 			looks = 0
@@ -197,10 +198,8 @@ func (b *Bubble) Sleep(d time.Duration) {
 	defer b.watchdog.waiting()()
 	b.timer.Reset(d)
 	select {
-	case <-b.timer.C:
 	case <-b.wake:
 	case <-b.nudged:
-		// The timer stays set: the runtime may be about to move the clock, and must not overshoot.
 	}
 }
 
@@ -216,7 +215,7 @@ func (b *Bubble) Stalled() bool {
 			return false
 		case <-b.nudged:
 		}
-		if inside, _ := b.goroutines(); !onlyLocksBlock(inside) {
+		if inside, _ := goroutines(b.id); !onlyLocksBlock(inside) {
 			return false
 		}
 	}
@@ -232,6 +231,6 @@ func (b *Bubble) StopTheUnstoppable() { close(b.neverStop) }
 
 // Goroutines returns the others in the bubble.
 func (b *Bubble) Goroutines() []Goroutine {
-	inside, _ := b.goroutines()
+	inside, _ := goroutines(b.id)
 	return inside
 }

@@ -83,8 +83,8 @@ func parse(trace string) (g Goroutine, bubble string) {
 // maxDump bounds a dump of all stacks.
 const maxDump = 256 << 20
 
-// goroutines returns those in the bubble but the caller, and whether any outside it are at work.
-func (b *Bubble) goroutines() (inside []Goroutine, othersBusy bool) {
+// goroutines returns those in a bubble but the caller, and whether any outside it are at work.
+func goroutines(id string) (inside []Goroutine, othersBusy bool) {
 	var dump []byte
 	for size := 128 << 10; size <= maxDump; size *= 4 {
 		dump = make([]byte, size)
@@ -96,7 +96,7 @@ func (b *Bubble) goroutines() (inside []Goroutine, othersBusy bool) {
 		g, bubble := parse(trace)
 		switch {
 		case strings.Contains(trace, "reconsim/internal/bubble.(*watchdog)") || strings.Contains(trace, "reconsim/internal/bubble.(*Bubble).open"):
-		case bubble == b.id:
+		case bubble == id:
 			inside = append(inside, g)
 		case g.Running() || g.State == "syscall":
 			othersBusy = true

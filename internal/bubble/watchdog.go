@@ -10,8 +10,12 @@ import (
 	"time"
 )
 
-// watchInterval is how soon, in real time, a bubble in which nothing moves is looked at.
-const watchInterval = 2 * time.Millisecond
+const (
+	// watchInterval is how soon, in real time, a bubble in which nothing moves is looked at.
+	watchInterval = 2 * time.Millisecond
+	// longestGap is the most that one interval counts for: the whole process may have been paused.
+	longestGap = 100 * time.Millisecond
+)
 
 // watchdog keeps real time for a bubble, from outside it.
 type watchdog struct {
@@ -22,6 +26,7 @@ type watchdog struct {
 	stillAt, stillFor atomic.Int64
 
 	mu     sync.Mutex
+	bubble string
 	resume func() (struct{}, bool)
 	stop   func()
 }
@@ -35,9 +40,10 @@ func newWatchdog() *watchdog {
 // attach, called inside the bubble, gives the watchdog a way to run nudge there. Go forbids
 // touching a bubble's channels from outside, but a coroutine may be resumed from anywhere,
 // and does not stop the clock while it is suspended.
-func (w *watchdog) attach(nudge func()) {
+func (w *watchdog) attach(bubble string, nudge func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.bubble = bubble
 	w.resume, w.stop = iter.Pull(func(yield func(struct{}) bool) {
 		for nudge(); yield(struct{}{}); {
 			nudge()
@@ -66,11 +72,11 @@ func (w *watchdog) expired(limit time.Duration) bool {
 	return w.stillAt.Load() == w.progress.Load() && time.Duration(w.stillFor.Load()) > limit
 }
 
-// watch nudges the bubble whenever it stands still, until it ends or is abandoned.
+// watch looks into the bubble whenever it stands still, until it ends or is abandoned.
 func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, gaveUp bool) {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	movedAt := time.Now()
+	lastTick, lookAt := time.Now(), time.Duration(0)
 	for {
 		select {
 		case leaked := <-ended:
@@ -80,21 +86,27 @@ func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, 
 		case <-ticker.C:
 		}
 		runtime.Gosched() // Whatever can run goes first: a look at the stacks is costly.
+		gap := min(time.Since(lastTick), longestGap)
+		lastTick = time.Now()
 		if progress := w.progress.Load(); progress != w.stillAt.Load() || !w.isWaiting.Load() {
-			movedAt = time.Now()
+			lookAt = 0
 			w.stillFor.Store(0)
 			w.stillAt.Store(progress)
-			continue
+		} else if still := time.Duration(w.stillFor.Add(int64(gap))); still > lookAt {
+			lookAt = min(2*still, still+longestGap)
+			w.look()
 		}
-		w.stillFor.Store(int64(time.Since(movedAt)))
-		w.nudge()
 	}
 }
 
-func (w *watchdog) nudge() {
+// look nudges the bubble if it cannot go on by itself.
+func (w *watchdog) look() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.resume == nil {
+		return
+	}
+	if inside, _ := goroutines(w.bubble); !onlyLocksBlock(inside) && !w.expired(0) {
 		return
 	}
 	// The runtime counts a resumed coroutine as running only if its caller is in a bubble too.
