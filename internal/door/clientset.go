@@ -116,6 +116,9 @@ func (d direct) requestFor(action clienttesting.Action) (req apiserver.Request, 
 	if refusal != nil {
 		return req, nil, refusal
 	}
+	if kind.Custom { // only Tracker can ask
+		return req, nil, notModelled(d.backend, "the custom resource "+kind.Resource+" in the fake clientset")
+	}
 	req = apiserver.Request{Kind: kind, Namespace: action.GetNamespace(), Subresource: action.GetSubresource()}
 	switch a := action.(type) {
 	case clienttesting.GetActionImpl:
