@@ -90,7 +90,7 @@ func checkEndpoint(at spot, endpoint *discoveryv1.Endpoint, family discoveryv1.A
 			at.add(utilvalidation.IsFullyQualifiedDomainName(one.path, address)...)
 		case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
 			if found := netutils.IPFamilyOfString(address); found != netutils.IPFamilyUnknown && "IPv"+string(found) != string(family) {
-				one.invalid(address, "must be an "+string(family)+" address")
+				at.in("addresses").invalid(address, "must be an "+string(family)+" address")
 			} else {
 				one.routableIP(address)
 			}

@@ -98,7 +98,13 @@ func defaultPodSpec(spec *corev1.PodSpec) {
 // dropGated removes the fields whose feature gates are off by default.
 func dropGated(spec *corev1.PodSpec) {
 	drop(&spec.HostnameOverride)
+	for i := range spec.Containers {
+		drop(&spec.Containers[i].RestartPolicy)
+	}
 	for c := range containersOf(spec) {
+		if !isSidecar(c) {
+			drop(&c.RestartPolicy)
+		}
 		if c.RestartPolicyRules != nil {
 			c.RestartPolicyRules = nil
 		}
