@@ -63,7 +63,8 @@ func (a *attempt) choose() *host {
 			a.objections.Add(reason, 1)
 		}
 	}
-	a.nodes.cursor += looked
+	// The next sample mostly overlaps this one, whose nodes are in the processor's cache by now.
+	a.nodes.cursor += max(looked-sample*9/10, 0)
 	if len(fit) == 0 {
 		if a.mightPreempt(ring) {
 			a.NotModelled("preemption: pod " + actor.Key(a.pod) + " fits no node, and outranks pods that it could displace")
