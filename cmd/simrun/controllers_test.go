@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -26,6 +27,8 @@ func store(ctx context.Context, env sim.Env, name, value string) error {
 	_, err := env.Clientset().CoreV1().ConfigMaps("default").Create(ctx, object, metav1.CreateOptions{})
 	return err
 }
+
+var runsInProcess int
 
 // rogue stores a ConfigMap, and then does what its config says.
 func rogue(ctx context.Context, env sim.Env) error {
@@ -61,6 +64,9 @@ func rogue(ctx context.Context, env sim.Env) error {
 		for ctx.Err() == nil {
 			_ = config
 		}
+	case "count":
+		runsInProcess++
+		return store(ctx, env, "second", strconv.Itoa(runsInProcess))
 	case "remember":
 		// State that outlives a run makes each one differ from the last.
 		runs, _ := os.ReadFile("runs")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -67,7 +68,8 @@ func (a *app) listScenarios(indent string, entries []*entry) (err error) {
 	for _, e := range entries {
 		if err = errors.Join(err, e.err); e.err == nil {
 			description := words.Shorten(strings.Join(strings.Fields(e.scenario.Description), " "), 100)
-			fmt.Fprintf(table, "%s%s\t%s\t%s\n", indent, words.Printable(e.Path), words.Printable(e.name()), words.Printable(description))
+			columns := slices.Compact([]string{words.Printable(e.Path), words.Printable(e.name())})
+			fmt.Fprintf(table, "%s%s\t%s\n", indent, strings.Join(columns, "\t"), words.Printable(description))
 		}
 	}
 	return errors.Join(err, table.Flush())

@@ -24,6 +24,9 @@ type job struct {
 	// LogFile is written as the run goes, so that it outlives a crash.
 	LogFile string
 	Verbose bool
+	// KeepWorker lets the process do another job. Otherwise each run has a new one,
+	// so that no scenario's outcome depends on what another left in a package variable.
+	KeepWorker bool
 }
 
 type jobResult struct {
@@ -35,7 +38,7 @@ type jobResult struct {
 // do runs in the worker. It also reports whether the process is spent.
 func (j job) do(program *runner.Program) (jobResult, bool) {
 	result, err := j.run(program)
-	spent := result != nil && result.Poisoned
+	spent := !j.KeepWorker || result != nil && result.Poisoned
 	if err != nil {
 		return jobResult{Error: err.Error()}, spent
 	}

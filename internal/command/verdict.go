@@ -81,7 +81,8 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 // compare does a job some more times, and returns the first difference from log.
 func (x *executor) compare(ctx context.Context, j job, log *replay.Log, times int) (*replay.Finding, error) {
 	j.LogFile, j.Verbose = "", false
-	for range times {
+	for left := times; left > 0; left-- {
+		j.KeepWorker = left > 1
 		again, err := x.run(ctx, j)
 		if err != nil {
 			return nil, err
