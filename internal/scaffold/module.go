@@ -11,11 +11,13 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 const modulePath = "github.com/reconsim/reconsim"
 
-type requirement struct{ Path string }
+type requirement struct{ Path, Version string }
 
 type replacement struct{ Old requirement }
 
@@ -39,10 +41,10 @@ func (p *project) readModule(ctx context.Context) (module goMod, err error) {
 
 // require adds reconsim to go.mod, unless that already says which one to use.
 func (p *project) require(ctx context.Context, module goMod) error {
-	ours := requirement{modulePath}
+	replaced := slices.ContainsFunc(module.Replace, func(r replacement) bool { return r.Old.Path == modulePath })
 	var commands [][]string
 	switch source := p.source(); {
-	case p.Reconsim == "" && (slices.Contains(module.Require, ours) || slices.Contains(module.Replace, replacement{ours})):
+	case p.Reconsim == "" && (replaced || module.versionOf(modulePath) != ""):
 	case isCheckout(source):
 		folder, err := filepath.Abs(source)
 		if err != nil {
@@ -52,10 +54,52 @@ func (p *project) require(ctx context.Context, module goMod) error {
 	default:
 		commands = append(commands, []string{"get", modulePath + "@" + source})
 	}
+	if err := p.runAndTidy(ctx, commands...); err != nil {
+		return errors.Join(err, errors.New("the files are written, but go.mod is not ready; run simrun init again with --reconsim VERSION, or with the folder of a checkout"))
+	}
+	return p.alignKubernetes(ctx)
+}
+
+// inStep are the modules that reconsim brings in, and that compile only with k8s.io/api of their own release.
+var inStep = []string{"k8s.io/apiextensions-apiserver", "k8s.io/apiserver", "k8s.io/component-base", "k8s.io/component-helpers"}
+
+// alignKubernetes raises those that are behind a project with newer Kubernetes libraries.
+func (p *project) alignKubernetes(ctx context.Context) error {
+	module, err := p.readModule(ctx)
+	if err != nil {
+		return err
+	}
+	api, get := module.versionOf("k8s.io/api"), []string{"get"}
+	for _, path := range inStep {
+		if required := module.versionOf(path); required != "" && minorOf(required) < minorOf(api) {
+			get = append(get, path+"@"+api)
+		}
+	}
+	if len(get) == 1 {
+		return nil
+	}
+	return p.runAndTidy(ctx, get)
+}
+
+func minorOf(text string) uint {
+	if parsed, err := version.ParseGeneric(text); err == nil {
+		return parsed.Minor()
+	}
+	return 0
+}
+
+func (m goMod) versionOf(path string) string {
+	if i := slices.IndexFunc(m.Require, func(r requirement) bool { return r.Path == path }); i >= 0 {
+		return m.Require[i].Version
+	}
+	return ""
+}
+
+func (p *project) runAndTidy(ctx context.Context, commands ...[]string) error {
 	for _, args := range append(commands, []string{"mod", "tidy"}) {
 		p.say("running go %s", strings.Join(args, " "))
 		if _, err := p.run(ctx, "go", args...); err != nil {
-			return errors.Join(err, errors.New("the files are written, but go.mod is not ready; run simrun init again with --reconsim VERSION, or with the folder of a checkout"))
+			return err
 		}
 	}
 	return nil

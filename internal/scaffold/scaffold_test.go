@@ -66,7 +66,7 @@ func TestInitWiresUpWhatItFinds(t *testing.T) {
 	out := initialise(t, Options{Dir: dir, Reconsim: "v1.2.3"})
 	wantAll(t, out, "found 2 reconcilers, 1 webhook, 1 CRD and 2 samples",
 		"WidgetReconciler.Cloud is left at its zero value", "left out example.com/shop/internal/controller.TunedReconciler.SetupWithManager",
-		"running go get github.com/reconsim/reconsim@v1.2.3")
+		"running go get github.com/reconsim/reconsim@v1.2.3", "running go get k8s.io/component-helpers@v0.37.0 running go mod tidy")
 	wantAll(t, read(t, dir, packageDir+"/controllers.go"),
 		"apiv1.AddToScheme(mgr.GetScheme())", "apisv1.Install(mgr.GetScheme())",
 		`(&controller.WidgetReconciler{ Client: mgr.GetClient(), Scheme: mgr.GetScheme(), Recorder: mgr.GetEventRecorder("widget-controller"), // TODO: set Cloud. })`,
