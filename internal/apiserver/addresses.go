@@ -131,7 +131,7 @@ func chooseFamilies(spec *corev1.ServiceSpec) (errs field.ErrorList) {
 
 func (c *call) allocateIP(service *corev1.Service, own []address) error {
 	spec := &service.Spec
-	if spec.ClusterIP == "" {
+	if spec.ClusterIP == "" && len(spec.ClusterIPs) == 0 {
 		// A random start, as on a real server, keeps a recreated Service from getting its old address back.
 		ip := netip.AddrFrom4([4]byte{10, 0, 0, byte(reservedAddresses + c.random.IntN(255-reservedAddresses))})
 		for c.spokenFor(address{ip: ip.String()}) {
@@ -142,7 +142,7 @@ func (c *call) allocateIP(service *corev1.Service, own []address) error {
 	}
 	ip, err := netip.ParseAddr(spec.ClusterIP)
 	if err != nil || slices.ContainsFunc(own, func(a address) bool { return a.ip != "" }) {
-		return nil // It is headless, or validation will refuse the address or the change.
+		return nil // It is headless, or validation will refuse the address, its absence or the change.
 	}
 	var problem string
 	switch {

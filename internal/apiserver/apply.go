@@ -48,7 +48,8 @@ func (c *call) apply(p *proposal) error {
 func (c *call) applyObject(p *proposal, applied *unstructured.Unstructured) error {
 	live := deepCopy(p.old) // The result shares with it.
 	if len(p.writes) > 0 {
-		live.SetManagedFields(c.replay(p.writes))
+		p.owners = c.replay(p.writes)
+		live.SetManagedFields(p.owners)
 	}
 	manager, err := c.fieldManager(c.kind, c.req.Subresource)
 	if err != nil {

@@ -41,7 +41,8 @@ func TestApplyConflictsWithEarlierUpdates(t *testing.T) {
 func TestWhatAdmissionAddsBelongsToNobody(t *testing.T) {
 	c := newCluster(t)
 	c.create("pods", pod("name: a", "", "")).ok()
-	c.applyAs("ops", "pods/a", "{apiVersion: v1, kind: Pod, metadata: {name: a}}").has(".metadata.managedFields[0].fieldsV1.f:spec.f:tolerations", "", managers, "test")
+	c.applyAs("ops", "pods/a", "{apiVersion: v1, kind: Pod, metadata: {name: a}}").ok().changes(0)
+	c.applyAs("ops", "pods/a", "{apiVersion: v1, kind: Pod, metadata: {labels: {a: b}}}").has(".metadata.managedFields[1].fieldsV1.f:spec.f:tolerations", "", managers, "ops test")
 }
 
 func TestLazyManagedFieldsEqualEagerOnes(t *testing.T) {

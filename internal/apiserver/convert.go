@@ -51,7 +51,8 @@ func (s *Server) inVersion(t *table, kind *kinds.Kind, stored kinds.Object) (kin
 }
 
 // toStorage returns what to store for an object in the request's version: old itself, if nothing would change.
-func (c *call) toStorage(obj, old kinds.Object) (kinds.Object, error) {
+// The owners are old's.
+func (c *call) toStorage(obj, old kinds.Object, owners []metav1.ManagedFieldsEntry) (kinds.Object, error) {
 	converted, err := c.convert(c.table, obj, c.table.kind)
 	if err != nil {
 		return nil, err
@@ -59,14 +60,12 @@ func (c *call) toStorage(obj, old kinds.Object) (kinds.Object, error) {
 	if c.kind.Custom && c.kind != c.table.kind {
 		c.table.kind.Default(converted)
 	}
-	if old != nil {
-		if owners := old.GetManagedFields(); len(owners) > 0 && sameOwnership(owners, converted.GetManagedFields()) {
-			// New times in managedFields are not by themselves a change.
-			undated := shallowCopy(converted)
-			undated.SetManagedFields(owners)
-			if same, err := storedForm(c.table.kind, undated, old); err == nil && same == old {
-				return old, nil
-			}
+	if len(owners) > 0 && sameOwnership(owners, converted.GetManagedFields()) {
+		// New times in managedFields are not by themselves a change, and nor is showing them for the first time.
+		undated := shallowCopy(converted)
+		undated.SetManagedFields(old.GetManagedFields())
+		if same, err := storedForm(c.table.kind, undated, old); err == nil && same == old {
+			return old, nil
 		}
 	}
 	return storedForm(c.table.kind, converted, old)

@@ -92,7 +92,7 @@ func (c *call) insert(obj kinds.Object) error {
 	} else if versionOf(obj) != 0 && !c.dryRun {
 		return errors.New("resourceVersion should not be set on objects to be created")
 	}
-	stored, err := c.toStorage(obj, nil)
+	stored, err := c.toStorage(obj, nil, nil)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,13 @@ func storedForm(kind *kinds.Kind, obj, old kinds.Object) (kinds.Object, error) {
 		}
 	}
 	stored := emptyObject(kind)
-	return stored, stored.(message).Unmarshal(data)
+	if err := stored.(message).Unmarshal(data); err != nil {
+		return nil, err
+	}
+	if kind.Default != nil {
+		kind.Default(stored) // Protobuf drops some defaults, such as a nested object's kind.
+	}
+	return stored, nil
 }
 
 func emptyObject(kind *kinds.Kind) kinds.Object {

@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -21,6 +22,8 @@ type proposal struct {
 	obj         kinds.Object
 	// writes is the entry's record, without this update.
 	writes []write
+	// owners is the managedFields that stored has, or that an apply worked out for it.
+	owners []metav1.ManagedFieldsEntry
 }
 
 // update serves an update or a patch, of the object or of a subresource.
@@ -54,7 +57,7 @@ func (c *call) attemptUpdate(body kinds.Object) error {
 	if err != nil {
 		return c.createOnUpdate(body, err)
 	}
-	p := &proposal{stored: e.obj, obj: body, writes: e.writes}
+	p := &proposal{stored: e.obj, obj: body, writes: e.writes, owners: e.obj.GetManagedFields()}
 	if p.old, err = c.present(p.stored); err != nil {
 		return err
 	}
@@ -197,7 +200,7 @@ func (c *call) prepareUpdate(obj, old kinds.Object) error {
 
 // finishUpdate stores a valid update, unless it changes nothing or lets a deletion finish.
 func (c *call) finishUpdate(p *proposal, pending *write) error {
-	next, err := c.toStorage(p.obj, p.stored)
+	next, err := c.toStorage(p.obj, p.stored, p.owners)
 	if err != nil {
 		return err
 	}

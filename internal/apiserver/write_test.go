@@ -170,3 +170,8 @@ func TestSomeKindsAreCreatedByAnUpdate(t *testing.T) {
 	c.update("leases/a", "{metadata: {name: a, resourceVersion: '7'}}").ok().changes(1)
 	c.update("svc/gone/status", "{metadata: {name: gone, uid: old}}").refused(409, "UID in precondition: old")
 }
+
+func TestDefaultsThatProtobufDropsComeBack(t *testing.T) {
+	set := strings.Replace(deployment("name: db", "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"), "Deployment", "StatefulSet", 1)
+	newCluster(t).create("sts", set).has(".spec.volumeClaimTemplates[0].kind", "PersistentVolumeClaim")
+}
