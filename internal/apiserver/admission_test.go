@@ -55,7 +55,7 @@ func TestServicesGetAddresses(t *testing.T) {
 	c.create("svc", service("b", "ports: [{port: 80}], clusterIP: 192.0.2.1")).refused(422, "failed to allocate IP")
 	c.create("svc", service("b", "type: NodePort, ports: [{port: 80, nodePort: "+port+"}]")).refused(422, "provided port is already allocated")
 	c.create("svc", service("b", "type: NodePort, ports: [{port: 80, nodePort: 80}]")).refused(422, "not in the valid range")
-	c.create("svc", service("b", "ports: [{port: 80}], clusterIPs: [10.0.0.5]")).refused(422, "must be empty when")
+	c.create("svc", service("b", "ports: [{port: 80}], clusterIPs: [10.0.0.5]")).refused(422, "spec.clusterIPs: Invalid value")
 	c.send(Delete, "svc/a").ok()
 	c.create("svc", service("b", "type: NodePort, ports: [{port: 80, nodePort: "+port+"}], clusterIP: "+ip)).ok()
 	seen := map[string]bool{ip: true}

@@ -55,6 +55,9 @@ var nodeRoom = corev1.ResourceList{
 	corev1.ResourcePods:             resource.MustParse("110"),
 }
 
+// NodeRoom returns a copy of the capacity that a Node is given if it is loaded without a status.
+func NodeRoom() corev1.ResourceList { return nodeRoom.DeepCopy() }
+
 // readyNodeStatus is the status of a Node that was loaded without one.
 func readyNodeStatus(now metav1.Time) corev1.NodeStatus {
 	return corev1.NodeStatus{Capacity: nodeRoom, Allocatable: nodeRoom, Conditions: []corev1.NodeCondition{{
