@@ -40,7 +40,7 @@ var Rules = &kinds.Rules{
 		return validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(typed(obj)), internal(typed(old)))
 	},
 	ValidateStatusUpdate: func(obj, old kinds.Object) field.ErrorList {
-		return validation.ValidateUpdateCustomResourceDefinitionStatus(internal(typed(obj)), internal(typed(old)))
+		return validateDefinitionStatus(internal(typed(obj)), internal(typed(old)))
 	},
 }
 

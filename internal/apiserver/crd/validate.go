@@ -10,7 +10,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -71,7 +70,7 @@ func (v *Version) validate(obj kinds.Object) field.ErrorList {
 	errs := slices.Concat(
 		inOrder(validation.ValidateCustomResource(nil, fields, v.checks().whole)),
 		v.checkScale(fields, true),
-		inOrder(objectmeta.Validate(nil, fields, schema, false)),
+		inOrder(validateEmbeddedMetadata(fields, schema)),
 		inOrder(listtype.ValidateListSetsAndMaps(nil, schema, fields)),
 	)
 	return v.checkRules(errs, fields, nil)
@@ -87,7 +86,7 @@ func (v *Version) validateUpdate(obj, old kinds.Object) field.ErrorList {
 	errs := slices.Concat(
 		inOrder(validation.ValidateCustomResourceUpdate(nil, fields, before, v.checks().whole, validation.WithRatcheting(pairs))),
 		v.checkScale(fields, true),
-		inOrder(objectmeta.Validate(nil, fields, schema, false)),
+		inOrder(validateEmbeddedMetadata(fields, schema)),
 		v.checkListsUpdate(fields, before),
 	)
 	return v.checkRules(errs, fields, before, cel.WithRatcheting(pairs))
