@@ -121,6 +121,8 @@ func (c *call) fieldManager(kind *kinds.Kind, subresource string) (*managedfield
 	return managedfields.NewDefaultCRDFieldManager(converter, adapter, adapter, adapter, kind.GVK, kind.GVK.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(ignored))
 }
 
+var statusKeepsMetadata = []string{"customresourcedefinitions", "flowschemas", "prioritylevelconfigurations", "validatingadmissionpolicies", "volumeattachments"}
+
 // resetFields returns the fields that a write to the subresource cannot change, and so cannot come to own.
 func resetFields(kind *kinds.Kind, subresource string) *fieldpath.Set {
 	path := fieldpath.MakePathOrDie
@@ -129,7 +131,7 @@ func resetFields(kind *kinds.Kind, subresource string) *fieldpath.Set {
 		return fieldpath.NewSet()
 	case subresource != "status":
 		return fieldpath.NewSet(path("status"))
-	case kind.Resource == definitions:
+	case !kind.Custom && slices.Contains(statusKeepsMetadata, kind.Plural):
 		return fieldpath.NewSet(path("metadata"), path("spec"))
 	case kind.Resource == pods:
 		return fieldpath.NewSet(path("spec"), path("metadata", "deletionTimestamp"), path("metadata", "ownerReferences"))

@@ -96,7 +96,7 @@ func (c *call) attemptUpdate(body kinds.Object) error {
 
 func (c *call) createOnUpdate(body kinds.Object, notFound error) error {
 	switch {
-	case c.applying() && c.req.Subresource == "":
+	case c.applying() && (c.req.Subresource == "" || c.req.Subresource == "status" && c.rules.CreateOnUpdate):
 		p := &proposal{old: emptyObject(c.kind)}
 		if err := c.apply(p); err != nil {
 			return err

@@ -168,6 +168,7 @@ func TestARefusedPatchDoesNotShowASecret(t *testing.T) {
 func TestSomeKindsAreCreatedByAnUpdate(t *testing.T) {
 	c := newCluster(t)
 	c.update("leases/a", "{metadata: {name: a, resourceVersion: '7'}}").ok().changes(1)
+	c.applyAs("m", "svc/gone/status", "{apiVersion: v1, kind: Service, metadata: {name: gone}}").refused(422, "spec.ports")
 	c.update("svc/gone/status", "{metadata: {name: gone, uid: old}}").refused(409, "UID in precondition: old")
 }
 
