@@ -23,9 +23,12 @@ type call struct {
 	// req is nil unless the call is to the API server. turn, if set, is all that the scheduler has to do.
 	req  *apiserver.Request
 	turn func()
+	// yields makes a turn take as long as a call.
+	yields bool
 
-	reply chan answer
-	timer *timer
+	reply    chan answer
+	deadline time.Time
+	timer    *timer
 	// checked is set once faults have been matched, which put what they will do in plan.
 	checked bool
 	plan    plan
@@ -87,6 +90,7 @@ func (p *Process) wait(ctx context.Context, c *call) answer {
 		p.spinGuard()
 		return answer{err: err}
 	}
+	c.deadline, _ = ctx.Deadline()
 	p.submit(c)
 	var got answer
 	select {
@@ -167,10 +171,7 @@ func (e *engine) admit(c *call) {
 	if c.pass != nil && e.now() > c.pass.answeredAt {
 		c.pass.calls, c.pass.distinct = 0, nil
 	}
-	wait := callLatency
-	if c.turn != nil || c.recordsEvent() {
-		wait = 0
-	}
+	wait := c.latency()
 	if now := e.now(); !e.stepping && !e.closing && !c.fillsCache() && !c.isLease() && !p.settingUp.Load() {
 		c.awaitsSteps = true
 		wait += warmUp - now
@@ -183,6 +184,13 @@ func (e *engine) admit(c *call) {
 	default:
 		e.park(c, wait, func() { e.serve(c) })
 	}
+}
+
+func (c *call) latency() time.Duration {
+	if c.turn != nil && !c.yields || c.recordsEvent() {
+		return 0
+	}
+	return callLatency
 }
 
 func (e *engine) park(c *call, wait time.Duration, then func()) {
@@ -212,6 +220,7 @@ func (e *engine) answer(c *call, with answer) {
 }
 
 // maxDeadCalls bounds the errors that a crashed controller gets before its goroutines are ended.
+// Ending them at once would strand any lock whose unlock is not deferred, and so stop the clock.
 const maxDeadCalls = 200
 
 // serveDead answers a crashed controller. Nothing that it does is stored or logged.
@@ -224,10 +233,8 @@ func (e *engine) serveDead(c *call) {
 	case c.fillsCache() && c.req.Verb == apiserver.List:
 		// A manager that is cancelled before its caches sync spins for ever.
 		e.answer(c, answer{response: e.server.Do(c.req)})
-	case c.fillsCache() || c.isLease() || p.unwinds.Load():
-		e.answer(c, answer{err: errCutOff})
 	default:
-		e.answer(c, answer{exit: true})
+		e.answer(c, answer{err: errCutOff})
 	}
 }
 
@@ -319,6 +326,13 @@ func (e *engine) count(c *call, logged *replay.Call) {
 		return
 	}
 	pass.answeredAt = e.now()
+	switch {
+	case !logged.Writes():
+	case !logged.Failed() || logged.Code == http.StatusTooManyRequests || e.settling.disturbedAt >= pass.refusedAt:
+		pass.refusals, pass.refusedAt = 0, e.now()
+	default:
+		pass.refusals, pass.refusedAt = pass.refusals+1, e.now()
+	}
 	if pass.calls++; pass.calls > budget/2 {
 		if pass.distinct == nil {
 			pass.distinct, pass.halfwayAt = map[replay.Call]struct{}{}, e.now()

@@ -143,18 +143,32 @@ func (e *engine) run() {
 		c.start()
 		e.rest() // One at a time, since setting up draws on the global random source.
 	}
-	e.runUntil(warmUp, func() bool {
-		// If the clock cannot get there, the steps begin early, so that they still come before the first calls.
-		parked := e.agenda.parked
-		return e.agenda.locked && len(parked) > 0 && !slices.ContainsFunc(parked, func(c *call) bool { return !c.awaitsSteps })
-	})
-	e.stepping = true
+	e.warmUp()
 	for i, step := range e.Scenario.Steps {
 		e.runStep(i+1, step)
 	}
 	if e.settle(true) {
 		e.reportIdleFaults()
 		e.probe()
+	}
+}
+
+// warmUp lets caches fill, while other calls are held for the first step. It ends early
+// if the clock cannot get that far, or if a held call would miss its deadline.
+func (e *engine) warmUp() {
+	e.runUntil(warmUp, func() bool {
+		parked := e.agenda.parked
+		return e.agenda.locked && len(parked) > 0 && !slices.ContainsFunc(parked, func(c *call) bool { return !c.awaitsSteps }) ||
+			slices.ContainsFunc(parked, func(c *call) bool {
+				return c.awaitsSteps && !c.deadline.IsZero() && c.deadline.Sub(e.Start) <= 2*warmUp
+			})
+	})
+	e.stepping = true
+	for _, c := range e.agenda.parked {
+		if c.awaitsSteps {
+			c.timer.cancelled = true
+			c.timer = e.after(c.latency(), c.timer.run)
+		}
 	}
 }
 

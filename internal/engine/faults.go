@@ -162,9 +162,17 @@ func (e *engine) logFault(f *fault, event *replay.Event) {
 	}
 	e.disturb(event.Fault.For)
 	for _, c := range e.controllers {
-		c.process.faulted = c.process.faulted || c.spec.Name == event.Actor || event.Actor == "" || event.StandIn
+		switch {
+		case e.departs():
+			c.process.excusedUntil = longestTime
+		case c.spec.Name == event.Actor && f.call != nil:
+			c.process.excusedUntil = max(c.process.excusedUntil, e.now()+event.Fault.For+excuse)
+		}
 	}
 }
+
+// excuse is how long after a fault on its call a manager may exit because of it. Caches time out in 2 minutes.
+const excuse = 3 * time.Minute
 
 func (e *engine) refuse(c *call) {
 	f := c.plan.refusal

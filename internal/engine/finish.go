@@ -32,7 +32,6 @@ func (e *engine) shutDown() {
 		if e.completed {
 			c.process.cancel()
 		} else {
-			c.process.unwinds.Store(e.agenda.locked)
 			c.process.kill()
 		}
 	}
@@ -73,11 +72,11 @@ func (e *engine) conclude(leaked []bubble.Goroutine) {
 const maxLeaks = 10
 
 // leaks returns an event for each place at which goroutines of a controller that was shut down are left.
-// What a crash leaves behind would have gone with the process, but a probe's restart counts as a shutdown.
+// What a crash leaves behind would have gone with the process, but finishing, and a probe's restart, count as shutdowns.
 func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	var events []*replay.Event
 	for _, g := range leaked {
-		if p := e.processOf(g); p != nil && (!p.dead.Load() || p.probed && !p.cutShort) {
+		if p := e.processOf(g); p != nil && (!p.dead.Load() || p.orderly && !p.cutShort) {
 			events = append(events, &replay.Event{Type: replay.Leaked, Actor: p.Name(), Note: g.State, Stack: g.Stack()})
 		}
 	}

@@ -24,7 +24,10 @@ type Pass struct {
 	// calls counts its calls since it last paused. From halfway through the budget, distinct holds the different ones.
 	calls                 int
 	answeredAt, halfwayAt time.Duration
-	distinct              map[replay.Call]struct{}
+	// refusals counts its writes that the server has refused in a row since the last fault or step.
+	refusals  int
+	refusedAt time.Duration
+	distinct  map[replay.Call]struct{}
 }
 
 func (pass *Pass) isOpen() bool { return pass != nil && pass.began != nil && !pass.closed }
@@ -102,6 +105,13 @@ func (p *Process) Begin(reconciler string, reconcile *replay.Reconcile) (*Pass, 
 		return nil, got.err
 	}
 	return pass, nil
+}
+
+// Yield waits for as long as a call takes, if ctx belongs to a pass. Unlike a sleep, it ends even while the clock cannot move.
+func (p *Process) Yield(ctx context.Context) bool {
+	c := p.newCall(p.passOf(ctx), &replay.Call{Verb: "yield"})
+	c.turn, c.yields = func() { p.engine.answer(c, answer{}) }, true
+	return c.pass.seq() != 0 && ctx.Err() == nil && p.wait(context.WithoutCancel(ctx), c).err == nil
 }
 
 // maxErrorChain bounds the links kept of an error, which may be a tree or even a loop.

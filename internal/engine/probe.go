@@ -14,7 +14,7 @@ func (e *engine) probe() {
 	for _, c := range e.controllers {
 		if c.process.running() {
 			e.runProbe("restart", c.spec.Name, func() {
-				c.process.probed = true
+				c.process.orderly = true
 				c.crash(0)
 			})
 		}

@@ -32,6 +32,9 @@ type controller struct {
 	heldUntil map[string]time.Duration
 	// heardAt is when a watch last told it something.
 	heardAt time.Duration
+	// tick holds what it has written, outside reconciles, since a timer last woke it; tickAt is the latest.
+	tick   map[replay.Ref]bool
+	tickAt time.Duration
 }
 
 // Process is one life of a controller, from a start to a crash or the end of the run.
@@ -43,11 +46,10 @@ type Process struct {
 	cancel     context.CancelFunc
 
 	dead, returned, settingUp, shuttingDown atomic.Bool
-	// unwinds makes its calls fail once it is dead, so that it can give up its locks.
-	unwinds atomic.Bool
-	faulted bool
-	// probed is set if a probe restarted it, and cutShort if one of its goroutines had to be ended.
-	probed, cutShort bool
+	// excusedUntil is how long a fault may be the reason why it exits.
+	excusedUntil time.Duration
+	// orderly is set if it was cut off because it finished or for a probe, and cutShort if a goroutine had to be ended.
+	orderly, cutShort bool
 	// deadCalls counts its calls since it crashed, and cancelledCalls those with an ended context.
 	deadCalls      int
 	cancelledCalls atomic.Int64
@@ -113,9 +115,9 @@ func (p *Process) exited(err error, stopped *replay.Event) {
 	switch {
 	case e.closing:
 	case err == nil:
-		p.cancel()
-		e.stir(cause{})
-	case p.faulted && (c.program.Manager || e.departs()), errors.Is(err, ErrPanicked):
+		p.orderly = true
+		p.kill()
+	case e.now() < p.excusedUntil && (c.program.Manager || e.departs()), errors.Is(err, ErrPanicked):
 		// Exiting is a fair answer to a fault, and a cluster would start it again.
 		c.crash(restartDelay)
 	case invalid:
@@ -141,7 +143,6 @@ func (c *controller) crash(downFor time.Duration) {
 		e.log(p.attribute(pass.endEvent(replay.Result{Label: "crashed"}), pass))
 		pass.close()
 	}
-	p.unwinds.Store(e.agenda.locked)
 	p.kill()
 	e.disturb(downFor)
 	e.after(downFor, func() {

@@ -98,9 +98,22 @@ const repetitive = 10
 func (e *engine) overBudget(pass *Pass) {
 	budget := e.limits.callsPerReconcile
 	if len(pass.distinct)*repetitive <= budget/2 && e.settling.disturbedAt < pass.halfwayAt {
-		event := pass.process.attribute(&replay.Event{Type: replay.Unsettled, Settling: &replay.Settling{Since: pass.seq()}}, pass)
-		event.Note = fmt.Sprintf("one reconcile made %d calls, repeating itself", budget)
-		e.log(event)
+		e.logLoop(pass, fmt.Sprintf("one reconcile made %d calls, repeating itself", budget))
 	}
 	e.inconclusive("limit", "a reconcile of %s reached limits.callsPerReconcile, %d calls", pass.process.Name(), budget)
+}
+
+func (e *engine) logLoop(pass *Pass, note string) {
+	e.log(pass.process.attribute(&replay.Event{Type: replay.Unsettled, Note: note, Settling: &replay.Settling{Since: pass.seq()}}, pass))
+}
+
+// reportEndlessRetries finds a reconcile that has slept and retried a refused write through the whole quiet period.
+func (e *engine) reportEndlessRetries() {
+	for _, c := range e.controllers {
+		for _, pass := range c.process.open {
+			if pass.began.Reconciler != "" && pass.refusals >= repetitive && pass.began.At <= e.now()-e.limits.quiet {
+				e.logLoop(pass, fmt.Sprintf("one reconcile has had %d writes refused in a row, and has not returned", pass.refusals))
+			}
+		}
+	}
 }

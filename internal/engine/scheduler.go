@@ -32,6 +32,9 @@ type agenda struct {
 	parked  []*call
 	streams []*stream
 
+	// onlookers are called before each decision, also while an interleave keeps their step waiting.
+	onlookers []func()
+
 	decisions int
 	// stirred is set when a goroutine may have been woken, and locked when some wait for a mutex.
 	stirred, locked bool
@@ -69,6 +72,9 @@ func (e *engine) runUntil(deadline time.Duration, done func() bool) {
 	for {
 		e.rest()
 		now := e.now()
+		for _, look := range e.agenda.onlookers {
+			look()
+		}
 		switch {
 		case e.stopped || done != nil && done() || now >= deadline:
 			return

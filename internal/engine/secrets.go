@@ -47,9 +47,17 @@ func (e *engine) redact(obj kinds.Object) kinds.Object {
 	return logged
 }
 
+// supplied reports whether the value, plain or in base64, is a whole string in the scenario or in its CEL.
 func (s *secrets) supplied(value []byte) bool {
 	quoted, _ := json.Marshal(string(value)) // A string always encodes.
-	return strings.Contains(s.scenario, string(quoted)) || strings.Contains(s.scenario, `"`+base64.StdEncoding.EncodeToString(value)+`"`)
+	for _, text := range []string{string(quoted[1 : len(quoted)-1]), base64.StdEncoding.EncodeToString(value)} {
+		for _, quote := range []string{`"`, `'`, `\"`} {
+			if strings.Contains(s.scenario, quote+text+quote) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func digest(value []byte) []byte { return fmt.Appendf(nil, "sha256:%.8x", sha256.Sum256(value)) }

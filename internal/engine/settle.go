@@ -36,8 +36,8 @@ type settling struct {
 	since       int
 
 	// rewrites counts controllers' writes since then, and live the objects that are not being deleted.
-	rewrites map[replay.Ref]rewrites
-	live     int
+	rewrites       map[replay.Ref]rewrites
+	live, mostLive int
 	// looping names an object past idleRewrites. runaway is set past anyRewrites.
 	looping string
 	runaway bool
@@ -58,7 +58,9 @@ func (e *engine) disturb(d time.Duration) {
 	s.forgetRewrites()
 }
 
-func (s *settling) forgetRewrites() { s.rewrites, s.looping, s.runaway = nil, "", false }
+func (s *settling) forgetRewrites() {
+	s.rewrites, s.mostLive, s.looping, s.runaway = nil, s.live, "", false
+}
 
 func isIncidental(resource string) bool { return isEvents(resource) || resource == leases }
 
@@ -66,7 +68,7 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	if isIncidental(change.Ref.Resource) {
 		return
 	}
-	byTimer := event.Hosted() && e.wokenByTimer(event)
+	byTimer := event.Hosted() && e.wokenByTimer(event, change.Ref)
 	if e.isHeartbeat(event, change, byTimer) {
 		return
 	}
@@ -78,6 +80,7 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	if !change.Deleted && isLive(change.Object) {
 		s.live++
 	}
+	s.mostLive = max(s.mostLive, s.live)
 	if !event.Hosted() || byTimer || now < s.disturbedAt {
 		return
 	}
@@ -98,7 +101,7 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	}
 	repeats := count.repeats(change)
 	s.rewrites[ref] = count
-	allowed := rewritesPerObject * max(s.live, 0)
+	allowed := rewritesPerObject * s.mostLive
 	if s.runaway = s.runaway || count.all > anyRewrites+allowed; s.runaway || count.idle > idleRewrites+allowed || repeats > sameRewrites {
 		s.looping = fmt.Sprintf("%s was written %d times with no pause", ref, count.all)
 	}
@@ -119,13 +122,22 @@ func (r *rewrites) repeats(change replay.Change) int {
 	return r.same[update]
 }
 
-func (e *engine) wokenByTimer(event *replay.Event) bool {
+func (e *engine) wokenByTimer(event *replay.Event, ref replay.Ref) bool {
 	if event.Pass > 0 && event.Pass <= len(e.events) {
 		if causes := e.events[event.Pass-1].Reconcile.Causes; len(causes) > 0 {
 			return !slices.ContainsFunc(causes, func(why replay.Cause) bool { return why.By == replay.ByWatch })
 		}
 	}
-	return e.now()-e.controller(event.Actor).heardAt > reaction
+	// One tick may write several objects, and hear of the first before it writes the second.
+	c, now := e.controller(event.Actor), e.now()
+	switch {
+	case now-c.heardAt > reaction:
+		c.tick = map[replay.Ref]bool{}
+	case now-c.tickAt > reaction || c.tick[ref] || c.tick == nil:
+		return false
+	}
+	c.tick[ref], c.tickAt = true, now
+	return true
 }
 
 func (e *engine) isHeartbeat(event *replay.Event, change replay.Change, byTimer bool) bool {
@@ -173,6 +185,7 @@ func (e *engine) settle(final bool) bool {
 		return false
 	}
 	if final {
+		e.reportEndlessRetries()
 		e.faults.off = true
 		if e.Baseline != nil {
 			e.log(&replay.Event{Type: replay.Compared, Baseline: e.Baseline})

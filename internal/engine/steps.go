@@ -53,7 +53,12 @@ func (e *engine) passiveStep(from origin, step scenarios.Step) error {
 	case step.Expect != nil:
 		return e.expect(step.Expect)
 	case step.Crash != nil:
-		e.crash(e.arm(&fault{kind: "crash", origin: from, crash: step.Crash}, 1, 1), "")
+		f := e.arm(&fault{kind: "crash", origin: from, crash: step.Crash}, 1, 1)
+		victim := f.victim(e)
+		crashed := victim.process
+		if e.crash(f, ""); f.fired && step.Crash.DownFor == 0 {
+			e.runUntil(e.now()+1, func() bool { return victim.process != crashed })
+		}
 	case step.Lag != nil:
 		return e.lag(from, step.Lag)
 	case step.ExpireWatch != nil:
@@ -175,7 +180,15 @@ func (e *engine) expect(expect *scenarios.Expect) error {
 		judged = len(e.events)
 		return met
 	}
-	e.runUntil(e.now()+min(time.Duration(expect.Within), longestTime), func() bool { return isMet() || e.settling.runaway })
+	deadline, onlookers := e.now()+min(time.Duration(expect.Within), longestTime), e.agenda.onlookers
+	e.agenda.onlookers = append(onlookers, func() { _ = e.now() <= deadline && isMet() })
+	e.runUntil(deadline, func() bool { return met || e.settling.runaway })
+	e.agenda.onlookers = onlookers
+	if !met && e.now() > deadline && !e.departs() {
+		finding := expectation.Failure(e.panel, time.Now())
+		finding.Message = fmt.Sprintf("%s was not met by its deadline, which passed during an interleave.", expectation.Text())
+		e.stop(finding)
+	}
 	if !met && (e.departs() || e.settling.runaway) {
 		if unsettled := e.awaitQuiet(isMet); unsettled != "" {
 			e.reportUnsettled(unsettled, false)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -113,6 +114,12 @@ func (e *engine) applyStep(from origin, manifests []scenarios.Manifest) error {
 		// A dump names the versions of another cluster.
 		obj.SetResourceVersion("")
 		obj.SetUID("")
+		if node, isNode := obj.(*corev1.Node); isNode && manifest.Fields["status"] == nil {
+			node.Status.Capacity = apiserver.NodeRoom()
+			node.Status.Conditions = []corev1.NodeCondition{{
+				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
+			}}
+		}
 		req := &apiserver.Request{Verb: apiserver.Create, Kind: kind, Namespace: obj.GetNamespace(), Body: obj}
 		ref := refOf(kind, obj)
 		if e.server.Get(kind.Resource, ref.Namespace, ref.Name) != nil {

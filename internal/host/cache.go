@@ -9,11 +9,14 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -25,11 +28,52 @@ import (
 type observedCache struct {
 	cache.Cache
 	env *Env
+	// lazy is set if a read starts its informer, and synced holds the informers known to be ready.
+	lazy   bool
+	synced sync.Map
+}
+
+// syncTurns bounds the wait for a new informer. After it, the cache does its own waiting.
+const syncTurns = 20
+
+// awaitInformer starts the informer that a read needs. The cache would wait for it by sleeping,
+// which stops the clock if the reconcile holds a lock that another wants.
+func (c *observedCache) awaitInformer(ctx context.Context, obj runtime.Object, gvk schema.GroupVersionKind) {
+	key := [2]any{reflect.TypeOf(obj), gvk}
+	if _, synced := c.synced.Load(key); synced || !c.lazy {
+		return
+	}
+	var empty runtime.Object
+	switch obj.(type) {
+	case runtime.Unstructured:
+		empty = &unstructured.Unstructured{}
+	case *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
+		empty = &metav1.PartialObjectMetadata{}
+	default:
+		empty, _ = c.env.scheme.New(gvk) // The read itself reports a kind that is not known.
+	}
+	item, ok := empty.(client.Object)
+	if !ok {
+		return
+	}
+	item.GetObjectKind().SetGroupVersionKind(gvk)
+	informer, err := c.GetInformer(ctx, item, cache.BlockUntilSynced(false))
+	for turn := 0; err == nil && turn < syncTurns; turn++ {
+		if informer.HasSynced() {
+			c.synced.Store(key, true)
+			return
+		}
+		if !c.env.process.Yield(ctx) {
+			return
+		}
+	}
 }
 
 func (c *observedCache) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	gvk := c.kindOf(obj)
+	c.awaitInformer(ctx, obj, gvk)
 	err := c.Cache.Get(ctx, key, obj, opts...)
-	call := &replay.Call{Verb: "get", Ref: c.collectionOf(obj, key.Namespace), Code: http.StatusOK}
+	call := &replay.Call{Verb: "get", Ref: c.collectionOf(gvk, key.Namespace), Code: http.StatusOK}
 	call.Ref.Name = key.Name
 	switch {
 	case err == nil:
@@ -42,6 +86,8 @@ func (c *observedCache) Get(ctx context.Context, key client.ObjectKey, obj clien
 }
 
 func (c *observedCache) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	gvk := c.kindOf(list)
+	c.awaitInformer(ctx, list, gvk)
 	options := (&client.ListOptions{}).ApplyOptions(opts)
 	limit := int(options.Limit)
 	options.Limit = 0 // The cache would keep whichever came first.
@@ -62,7 +108,7 @@ func (c *observedCache) List(ctx context.Context, list client.ObjectList, opts .
 		items.SetLen(limit)
 	}
 
-	call := &replay.Call{Verb: "list", Ref: c.collectionOf(list, options.Namespace), Code: http.StatusOK}
+	call := &replay.Call{Verb: "list", Ref: c.collectionOf(gvk, options.Namespace), Code: http.StatusOK}
 	if options.LabelSelector != nil {
 		call.Labels = options.LabelSelector.String()
 	}
@@ -77,13 +123,18 @@ func (c *observedCache) List(ctx context.Context, list client.ObjectList, opts .
 	return nil
 }
 
-func (c *observedCache) collectionOf(obj runtime.Object, namespace string) replay.Ref {
-	gvk, err := apiutil.GVKForObject(obj, c.env.scheme)
+// kindOf returns the kind of an object, or of a list's items.
+func (c *observedCache) kindOf(obj runtime.Object) schema.GroupVersionKind {
+	gvk, _ := apiutil.GVKForObject(obj, c.env.scheme) // The read itself reports this error.
 	if _, isList := obj.(client.ObjectList); isList {
 		gvk.Kind = strings.TrimSuffix(gvk.Kind, "List")
 	}
+	return gvk
+}
+
+func (c *observedCache) collectionOf(gvk schema.GroupVersionKind, namespace string) replay.Ref {
 	kind := c.env.process.Kinds().ByGVK(gvk)
-	if err != nil || kind == nil {
+	if kind == nil {
 		return replay.Ref{Resource: strings.ToLower(gvk.Kind), Kind: gvk.Kind, Namespace: namespace}
 	}
 	if !kind.Namespaced {

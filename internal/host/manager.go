@@ -99,7 +99,7 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 	}
 	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
 		inner, err := newCache(config, cacheOptions)
-		return &observedCache{Cache: inner, env: env}, err
+		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
 	}
 	if !options.LeaderElection || options.LeaderElectionResourceLockInterface != nil {
 		return options, nil
