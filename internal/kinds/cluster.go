@@ -78,7 +78,7 @@ var nodeRules = rules[corev1.Node]{
 		} else if len(spec.PodCIDRs) > 0 {
 			spec.PodCIDR = spec.PodCIDRs[0]
 		}
-		n.Spec.ConfigSource = nil
+		n.Spec.ConfigSource = nil //nolint:staticcheck // The feature is gone, so the server drops it.
 	},
 	update:       func(n, old *corev1.Node) { n.Status = old.Status },
 	statusUpdate: func(n, old *corev1.Node) { n.Spec = old.Spec },

@@ -9,15 +9,17 @@ import (
 	netutils "k8s.io/utils/net"
 )
 
-var endpointsRules = rules[corev1.Endpoints]{
-	defaults: func(e *corev1.Endpoints) {
+type endpoints = corev1.Endpoints //nolint:staticcheck // Deprecated, but served.
+
+var endpointsRules = rules[endpoints]{
+	defaults: func(e *endpoints) {
 		for _, subset := range e.Subsets {
 			for i := range subset.Ports {
 				fill(&subset.Ports[i].Protocol, corev1.ProtocolTCP)
 			}
 		}
 	},
-	check: func(root spot, e, _ *corev1.Endpoints) {
+	check: func(root spot, e, _ *endpoints) {
 		for i, subset := range e.Subsets {
 			at := root.in("subsets").item(i)
 			at.need(len(subset.Addresses)+len(subset.NotReadyAddresses) > 0)

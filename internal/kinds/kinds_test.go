@@ -88,8 +88,10 @@ func TestAnyObjectGetsARepeatableAnswerAndLeavesTheStoredOneAlone(t *testing.T) 
 				}
 			}
 			kind.PrepareCreate(old)
-			if kind.Validate != nil && fmt.Sprint(kind.Validate(old)) != fmt.Sprint(kind.Validate(old)) {
-				t.Fatalf("%s, seed %d: the errors are not always the same", kind.Resource, seed)
+			if kind.Validate != nil {
+				if first, second := fmt.Sprint(kind.Validate(old)), fmt.Sprint(kind.Validate(old)); first != second {
+					t.Fatalf("%s, seed %d: the errors were %s, then %s", kind.Resource, seed, first, second)
+				}
 			}
 			before := old.DeepCopyObject().(Object)
 			for _, part := range parts {
