@@ -7,10 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	requests "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
+	"github.com/reconsim/reconsim/internal/podresources"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -41,7 +41,7 @@ func newCapacity(state *replay.State) *capacity {
 }
 
 func needs(pod *corev1.Pod) corev1.ResourceList {
-	list := requests.PodRequests(pod, requests.PodResourcesOptions{})
+	list := podresources.Needs(pod)
 	list[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 	return list
 }

@@ -7,7 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/reconsim/reconsim/internal/podresources"
 )
 
 // containersOf ranges over the init, regular and ephemeral containers.
@@ -45,13 +46,13 @@ func defaultPod(pod *corev1.Pod) {
 		}
 	}
 	if whole := spec.Resources; whole != nil && len(whole.Limits)+len(whole.Requests) > 0 {
-		fillResources(&whole.Limits, resourcehelper.AggregateContainerLimits(pod, resourcehelper.PodResourcesOptions{}), func(name corev1.ResourceName) bool {
+		fillResources(&whole.Limits, podresources.ContainerLimits(&pod.Spec), func(name corev1.ResourceName) bool {
 			_, requested := whole.Requests[name]
 			return isHugePages(name) && !requested
 		})
 		if len(whole.Limits) > 0 {
-			fillResources(&whole.Requests, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), isCPUOrMemory)
-			fillResources(&whole.Requests, whole.Limits, resourcehelper.IsSupportedPodLevelResource)
+			fillResources(&whole.Requests, podresources.ContainerRequests(&pod.Spec), isCPUOrMemory)
+			fillResources(&whole.Requests, whole.Limits, podresources.IsPodLevel)
 		}
 	}
 

@@ -6,7 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/reconsim/reconsim/internal/podresources"
 )
 
 func isCPUOrMemory(name corev1.ResourceName) bool {
@@ -118,12 +119,12 @@ func checkPodResources(at spot, spec *corev1.PodSpec) {
 			oneOf(at, name, corev1.ResourceCPU, corev1.ResourceHugePagesPrefix, corev1.ResourceMemory)
 		}
 	})
-	for name, sum := range sorted(at, resourcehelper.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})) {
+	for name, sum := range sorted(at, podresources.ContainerRequests(spec)) {
 		if request, set := whole.Requests[name]; set && request.Cmp(sum) < 0 {
 			at.in("requests").key(string(name)).invalid(text(request), "must be greater than or equal to aggregate container requests of "+text(sum))
 		}
 	}
-	for name, sum := range sorted(at, resourcehelper.AggregateContainerLimits(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})) {
+	for name, sum := range sorted(at, podresources.ContainerLimits(spec)) {
 		if limit, set := whole.Limits[name]; set && isHugePages(name) && limit.Cmp(sum) < 0 {
 			at.in("limits").key(string(name)).invalid(text(limit), "must be greater than or equal to aggregate container limits of "+text(sum))
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/resource"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/reconsim/reconsim/internal/podresources"
 	"github.com/reconsim/reconsim/internal/standin/actor"
 )
 
@@ -67,7 +67,7 @@ func (p hostPort) clashes(q hostPort) bool {
 const anyIP = "0.0.0.0"
 
 func loadOf(pod *corev1.Pod) (l load) {
-	l.requested = amountsOf(resource.PodRequests(pod, resource.PodResourcesOptions{}))
+	l.requested = amountsOf(podresources.Needs(pod))
 	l.requested.pods = 1
 	containers := int64(len(pod.Spec.Containers))
 	l.nominal = amounts{cpu: cmp.Or(l.requested.cpu, containers*nominalMilliCPU), memory: cmp.Or(l.requested.memory, containers*nominalMemory)}
