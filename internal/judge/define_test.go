@@ -155,3 +155,11 @@ func TestRegisteredInvariantsMayBeAllowedToIdle(t *testing.T) {
 	want(t, cluster+"invariants: [{name: mine, allowIdle: true}]", idle, replay.Passed)
 	want(t, cluster+"generated: true", idle, replay.Passed)
 }
+
+func TestAFailureOnADigestSaysSo(t *testing.T) {
+	generates := []sim.Option{onMap("c", func(ctx context.Context, c client.Client, _ *corev1.ConfigMap) error {
+		return c.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "made"}, StringData: map[string]string{"p": "at run time"}})
+	})}
+	want(t, cluster+`controllers: [c]
+invariants: [{name: x, eventually: "size(get('secret', 'made').data.p) == 16"}]`, generates, replay.Violated, "only as its digest")
+}

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,9 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconsim/reconsim/replay"
 )
 
 const (
@@ -31,7 +35,18 @@ func (e *Evaluator) Explain() []string {
 	clear(e.lists)
 	defer func() { e.tooCostly = false }()
 	x := &explainer{Evaluator: e, programs: map[int64]cel.Program{}}
-	return x.explain(e.written.Expr(), &scope{Evaluator: e})
+	lines := x.explain(e.written.Expr(), &scope{Evaluator: e})
+	if e.sawSecret && e.opensData && slices.ContainsFunc(e.log.State().List("secrets"), holdsDigest) {
+		lines = append(lines, "a Secret value that a controller made is seen only as its digest: it can be compared with another Secret's, but not measured or read")
+	}
+	return lines
+}
+
+func holdsDigest(object *replay.Object) bool {
+	secret, err := replay.As[corev1.Secret](object)
+	return err == nil && slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(value []byte) bool {
+		return strings.HasPrefix(string(value), "sha256:")
+	})
 }
 
 // explainer evaluates the parts of a condition, each within the cost limit.
