@@ -1,6 +1,7 @@
 package bundled_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"strconv"
@@ -105,7 +106,7 @@ func generated(t *rapid.T, name string, base *scenarios.Scenario) *scenarios.Sce
 }
 
 func seedRapid(t *testing.T, cases int) {
-	for name, value := range map[string]string{"checks": strconv.Itoa(cases), "seed": strconv.Itoa(count("RECONSIM_PROPERTY_SEED", 1)), "nofailfile": "true"} {
+	for name, value := range map[string]string{"checks": strconv.Itoa(cases), "seed": strconv.Itoa(count("RECONSIM_PROPERTY_SEED", 1)), "nofailfile": "true", "shrinktime": "1h"} {
 		if err := flag.Set("rapid."+name, value); err != nil {
 			t.Fatal(err)
 		}
@@ -140,6 +141,22 @@ func TestFixedSubjectsSurviveGeneratedHistories(t *testing.T) {
 	}
 }
 
+func TestSubjectsLeaveNothingToChance(t *testing.T) {
+	for _, s := range subjects {
+		t.Run(s.name, func(t *testing.T) {
+			base := s.load(t, "")
+			examples := rapid.Custom(func(rt *rapid.T) *scenarios.Scenario { return generated(rt, s.name, base) })
+			for seed := range count("RECONSIM_PROPERTY_CASES", 5) {
+				scenario := examples.Example(seed)
+				first, second := sim.Run(t, scenario, bundled.Options()...).Log(), sim.Run(t, scenario, bundled.Options()...).Log()
+				if seq := replay.FirstDifference(first, second); seq != 0 {
+					t.Errorf("case %d differs at event %d:\n%v\n%v\n%v", seed, seq, first.Event(seq), second.Event(seq), scenario.Steps)
+				}
+			}
+		})
+	}
+}
+
 // expectedFailure keeps rapid's verdict from failing the test.
 type expectedFailure struct {
 	*testing.T
@@ -160,9 +177,18 @@ func TestGeneratedHistoriesFindAndShrinkEachDefect(t *testing.T) {
 			t.Run(defect, func(t *testing.T) {
 				base, search := s.load(t, defect), &expectedFailure{T: t}
 				var smallest *scenarios.Scenario
+				// Most of what rapid tries while shrinking comes to a scenario that it has tried already.
+				caught := map[string]bool{}
 				rapid.Check(search, func(rt *rapid.T) {
 					scenario := generated(rt, s.name, base)
-					if result := sim.Run(t, scenario, bundled.Options()...); s.caught(result) {
+					key, err := json.Marshal(scenario)
+					if err != nil {
+						t.Fatal(err)
+					}
+					if _, tried := caught[string(key)]; !tried {
+						caught[string(key)] = s.caught(sim.Run(t, scenario, bundled.Options()...))
+					}
+					if caught[string(key)] {
 						smallest = scenario
 						rt.Fatal(replay.Violated)
 					}
@@ -170,7 +196,7 @@ func TestGeneratedHistoriesFindAndShrinkEachDefect(t *testing.T) {
 				if smallest == nil {
 					t.Fatal("the defect was not found")
 				}
-				if t.Logf("%.40s: %d objects, steps %v", search.verdict, len(smallest.Objects), smallest.Steps); len(smallest.Steps) > mostSteps {
+				if t.Logf("%.31s; %d runs in all; %d objects, steps %v", search.verdict, len(caught), len(smallest.Objects), smallest.Steps); len(smallest.Steps) > mostSteps {
 					t.Errorf("it was shrunk only to\n%s", written(smallest))
 				}
 			})
