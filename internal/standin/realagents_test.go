@@ -43,9 +43,12 @@ func startNodeAgents(t *testing.T, client kubernetes.Interface, factory informer
 func forEach[T interface{ DeepCopy() T }](t *testing.T, running *sync.WaitGroup, period time.Duration, list func(labels.Selector) ([]T, error), visit func(context.Context, T)) {
 	running.Go(func() {
 		wait.UntilWithContext(t.Context(), func(ctx context.Context) {
+			// One after another, on a busy machine, some node's heartbeat would come too late.
+			var pass sync.WaitGroup
 			for _, obj := range must(list(labels.Everything())) {
-				visit(ctx, obj.DeepCopy())
+				pass.Go(func() { visit(ctx, obj.DeepCopy()) })
 			}
+			pass.Wait()
 		}, period)
 	})
 }
