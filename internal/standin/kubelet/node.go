@@ -6,8 +6,8 @@ import (
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/standin/actor"
 )
 
@@ -35,11 +35,7 @@ func (k *Kubelet) reportNode(name string) error {
 		}
 	}
 	if len(node.Status.Capacity) == 0 && len(node.Status.Allocatable) == 0 {
-		node.Status.Capacity = corev1.ResourceList{
-			corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),
-			corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("110"),
-		}
-		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
+		node.Status.Capacity, node.Status.Allocatable = apiserver.NodeRoom(), apiserver.NodeRoom()
 	}
 	return k.UpdateStatus(actor.Nodes, node)
 }

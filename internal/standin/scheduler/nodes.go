@@ -10,6 +10,7 @@ import (
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/reconsim/reconsim/internal/podresources"
+	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/standin/actor"
 )
 
@@ -148,7 +149,7 @@ func (ns *nodes) update(name string, node *corev1.Node) {
 	if node != nil {
 		h.allocatable = amountsOf(node.Status.Allocatable)
 		if len(node.Status.Allocatable) == 0 { // A status written by hand that says nothing of room.
-			h.allocatable = amounts{pods: 110, cpu: 64_000, memory: 256 << 30}
+			h.allocatable = amountsOf(apiserver.NodeRoom())
 		}
 	}
 }
