@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 
-	"github.com/reconsim/reconsim/internal/podresources"
 	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/podresources"
 	"github.com/reconsim/reconsim/internal/standin/actor"
 )
 
