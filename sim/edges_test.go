@@ -2,8 +2,10 @@ package sim_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -13,7 +15,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/reconsim/reconsim/internal/exact"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
 )
@@ -141,4 +145,67 @@ func TestAnAppliedNodeIsReadyAtOnce(t *testing.T) {
   - apply: {apiVersion: v1, kind: Node, metadata: {name: a}}
   - expect: {object: node/a, match: {status: {conditions: [{type: Ready, status: "True"}], allocatable: {pods: "110"}}}}
   - expect: {object: node/a, match: {spec: {taints: null}}, within: 10s}`)
+}
+
+func TestADelayIsNeverSkippedForALock(t *testing.T) {
+	var mu sync.Mutex
+	result := sim.Run(t, parse(t, threeMaps+"steps: [{delay: {call: {verb: update}, for: 1m}}]"), onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return mark(ctx, mgr, obj)
+	}))
+	if !exact.Active() {
+		wantFinding(t, result, replay.Inconclusive, "hang", "simrun test")
+	} else if writes := writesOf(result); !result.Passed() || writes[0].At < time.Minute {
+		t.Errorf("%s%v", result, writes)
+	}
+}
+
+func TestManyDifferentWritesAreNotALoop(t *testing.T) {
+	mustPass(t, oneMap, onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
+		cursor, _ := strconv.Atoi(obj.Data["cursor"])
+		obj.Data = map[string]string{"cursor": strconv.Itoa(min(cursor+1, 500))}
+		return ctrl.Result{}, mgr.GetClient().Update(ctx, obj)
+	}))
+}
+
+// A handler is added just after its informer's timer starts, so it misses the first period, as in a real manager.
+func TestResyncsComeAtTheirPeriod(t *testing.T) {
+	began := eventsOf(mustPass(t, oneMap+"steps: [{wait: 21h}]", onMaps(mark)), replay.Began)
+	if last := began[len(began)-1]; last.At.Round(time.Second) != 20*time.Hour || last.Reconcile.Causes[0].By != replay.BySource {
+		t.Errorf("the last reconcile was %s", last)
+	}
+}
+
+func TestALagFiresIfWhatItHeldIsLost(t *testing.T) {
+	for _, loss := range []string{"expireWatch", "crash"} {
+		mustPass(t, oneMap+"steps: [settle, {lag: {controller: c, for: 1m}}, {delete: cm/a}, {"+loss+": {controller: c}}]", onMaps(mark))
+	}
+}
+
+func TestControllersNeedDifferentNames(t *testing.T) {
+	twice := func(mgr ctrl.Manager) error {
+		r := reconcile.AsReconciler(mgr.GetClient(), objectReconciler{mgr, mark})
+		return errors.Join(ctrl.NewControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(r), ctrl.NewControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(r))
+	}
+	wantFinding(t, sim.Run(t, parse(t, oneMap), sim.Manager("c", twice)), replay.Invalid, "invalid", "configmap already exists")
+	mustPass(t, oneMap, sim.Manager("c", twice, sim.ManagerOptions(func(o *ctrl.Options) { o.Controller.SkipNameValidation = new(true) })))
+}
+
+func TestATimersCallbackIsPartOfTheRun(t *testing.T) {
+	var drawn []string
+	leaky := sim.Process("c", func(ctx context.Context, _ sim.Env) error {
+		time.AfterFunc(time.Minute, func() {
+			drawn = append(drawn, rand.Text())
+			select {}
+		})
+		<-ctx.Done()
+		return nil
+	})
+	for range 2 {
+		wantFinding(t, sim.Run(t, parse(t, oneMap), leaky), replay.Violated, "no-goroutine-leak", "edges_test.go")
+	}
+	if drawn[0] != drawn[1] {
+		t.Errorf("drew %q", drawn)
+	}
 }

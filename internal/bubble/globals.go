@@ -8,6 +8,7 @@ import (
 	randv2 "math/rand/v2"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/google/uuid"
@@ -39,8 +40,9 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 	seedGlobals(s.Seed)
 
 	realRandom := cryptorand.Reader
-	cryptorand.Reader = ownersRandom{cryptoStream, realRandom}
-	uuid.SetRand(ownersRandom{uuidStream, realRandom})
+	nobody := NewOwner("", s.Seed)
+	cryptorand.Reader = ownersRandom{cryptoStream, nobody, realRandom}
+	uuid.SetRand(ownersRandom{uuidStream, nobody, realRandom})
 
 	logging := klog.CaptureState()
 	klog.SetLoggerWithOptions(s.Logger, klog.ContextualLogger(true))
@@ -77,6 +79,12 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 	}
 }
 
+// Reseed restarts the global source of jitter. Goroutines that draw from it together, as when
+// they are cancelled, may leave it in any state.
+func (b *Bubble) Reseed(seed int64) {
+	rand.Seed(seed) //nolint:staticcheck // Libraries draw their jitter from the global source.
+}
+
 func seedGlobals(seed int64) {
 	rand.Seed(seed) //nolint:staticcheck // Libraries draw their jitter from the global source.
 	utilrand.Seed(seed)
@@ -85,12 +93,17 @@ func seedGlobals(seed int64) {
 // ownersRandom gives seeded bytes to the run's goroutines, and real ones to the rest of the process.
 type ownersRandom struct {
 	stream int
+	// nobody stands for the goroutines of time.AfterFunc, which inherit no owner.
+	nobody *Owner
 	real   io.Reader
 }
 
 func (r ownersRandom) Read(p []byte) (int, error) {
 	if owner := currentMark().owner; owner != nil {
 		return owner.read(r.stream, p)
+	}
+	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Only a bubble's clock lacks a monotonic reading.
+		return r.nobody.read(r.stream, p)
 	}
 	return r.real.Read(p)
 }

@@ -34,6 +34,8 @@ type call struct {
 	plan    plan
 	// sent is the Seq of the last event before it was made, and origin that of an ended pass that it comes from.
 	sent, origin int
+	// delayed is set if a step asked for its hold, which may then not be cut short.
+	delayed bool
 	// held keeps it from counting as a reconcile at work, and awaitsSteps says that it is held for the first step.
 	held, awaitsSteps bool
 }

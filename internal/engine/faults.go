@@ -126,6 +126,7 @@ func (e *engine) matchFaults(c *call) (hold time.Duration) {
 		switch {
 		case f.hold != nil:
 			hold += e.holds(f, c.process, c.pass, callText(c.logged))
+			c.delayed = c.delayed || f.kind == "delay"
 		case f.fail != nil && c.plan.refusal == nil:
 			c.plan.refusal = f
 			f.times--

@@ -76,9 +76,21 @@ const maxLeaks = 10
 func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	var events []*replay.Event
 	for _, g := range leaked {
-		if p := e.processOf(g); p != nil && (!p.dead.Load() || p.orderly && !p.cutShort) {
-			events = append(events, &replay.Event{Type: replay.Leaked, Actor: p.Name(), Note: g.State, Stack: g.Stack()})
+		suspects := []*Process{e.processOf(g)}
+		if suspects[0] == nil { // It was started by time.AfterFunc, so it could be anyone's.
+			suspects = nil
+			for _, c := range e.controllers {
+				suspects = append(suspects, c.lives...)
+			}
 		}
+		if len(suspects) == 0 || slices.ContainsFunc(suspects, (*Process).crashed) {
+			continue
+		}
+		event := &replay.Event{Type: replay.Leaked, Note: g.State, Stack: g.Stack()}
+		if first := suspects[0]; first.controller == suspects[len(suspects)-1].controller {
+			event.Actor = first.Name()
+		}
+		events = append(events, event)
 	}
 	compare := func(a, b *replay.Event) int {
 		return cmp.Or(compareOwnFirst(a.Stack, b.Stack), strings.Compare(a.Actor, b.Actor), slices.Compare(a.Stack, b.Stack))
@@ -87,6 +99,8 @@ func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	events = slices.CompactFunc(events, func(a, b *replay.Event) bool { return compare(a, b) == 0 })
 	return events[:min(len(events), maxLeaks)]
 }
+
+func (p *Process) crashed() bool { return p.dead.Load() && (!p.orderly || p.cutShort) }
 
 // compareOwnFirst puts stacks with the controller's own code before those with libraries' alone.
 func compareOwnFirst(a, b []string) int {

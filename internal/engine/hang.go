@@ -21,7 +21,7 @@ func (e *engine) reportStall() {
 	details = append(details, e.describeGoroutines("may hold it", goroutines, func(g bubble.Goroutine) bool {
 		return !g.WaitsForLock() && slices.ContainsFunc(g.Stack(), isOwnFrame)
 	})...)
-	e.reportStuck("the clock cannot move: a goroutine waits for a mutex whose holder is asleep, waiting or gone. "+
+	e.reportStuck("the clock cannot move: a goroutine waits for a mutex whose holder is asleep, delayed or gone. "+
 		"If the holder only sleeps, run this under `simrun test`, whose runtime lets time pass meanwhile.", details)
 }
 

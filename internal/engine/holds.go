@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -154,9 +155,10 @@ func (e *engine) lags(s *stream, now time.Duration) bool {
 
 // expireWatches reports whether the controller had any watch of the resource, or of any if that is empty.
 func (e *engine) expireWatches(c *controller, resource string) (found bool) {
-	for _, s := range e.openStreams() {
+	for _, s := range slices.Clone(e.openStreams()) {
 		if s.process == c.process && cmp.Or(resource, s.kind.Resource) == s.kind.Resource {
 			s.expire()
+			e.rest() // One at a time, since each informer draws its backoff from the global source.
 			found = true
 		}
 	}

@@ -23,7 +23,7 @@ func (e *engine) reportIdleFaults() {
 		finding := replay.Finding{Outcome: replay.Inconclusive, Name: "fault-never-fired", Event: len(e.events), Cause: f.text}
 		why := map[string]string{
 			"lag":         "no change was on its way to that watch meanwhile",
-			"expireWatch": "the controller had no such watch open",
+			"expireWatch": "the controller had no such watch open; if it was still starting, put a wait before this step",
 			"crash":       "the controller was not running",
 			"hold":        "nothing matched it",
 		}[f.kind]

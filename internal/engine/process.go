@@ -147,6 +147,7 @@ func (c *controller) crash(downFor time.Duration) {
 	e.disturb(downFor)
 	e.after(downFor, func() {
 		if !e.closing {
+			e.bubble.Reseed(e.seed + int64(len(e.events)))
 			c.start()
 		}
 	})
@@ -159,6 +160,7 @@ func (p *Process) kill() {
 	p.cancel()
 	for _, s := range e.agenda.streams {
 		if s.process == p {
+			s.drop()
 			s.Stop()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/bubble"
+	"github.com/reconsim/reconsim/replay"
 )
 
 // timer is an action that is due at some time. Those due together run in the order they were set.
@@ -141,10 +142,18 @@ func (e *engine) fire(now time.Duration) bool {
 
 // hurry serves the next call early if the clock cannot move: its caller may hold the lock that others want.
 func (e *engine) hurry() bool {
-	if !e.agenda.locked || len(e.agenda.parked) == 0 {
+	if !e.agenda.locked {
 		return false
 	}
-	next := slices.MinFunc(e.agenda.parked, func(a, b *call) int { return cmp.Compare(a.timer.due, b.timer.due) })
+	calls := slices.DeleteFunc(slices.Clone(e.agenda.parked), func(c *call) bool { return c.delayed && !e.closing })
+	if len(calls) == 0 {
+		return false
+	}
+	next := slices.MinFunc(calls, func(a, b *call) int { return cmp.Compare(a.timer.due, b.timer.due) })
+	if next.held && next.timer.due > e.now()+shortHold {
+		text := "the wait of " + callText(next.logged) + " is cut short, since others wait for a mutex"
+		e.log(next.attribute(&replay.Event{Type: replay.Faulted, Fault: &replay.Fault{Kind: "hold", Text: text}}))
+	}
 	next.timer.cancelled = true
 	next.timer.run()
 	return true

@@ -16,9 +16,9 @@ import (
 // So the run gives up sooner on an object that controllers keep rewriting with no timer between:
 // after idleRewrites while nothing else is about to happen, and after anyRewrites whatever is.
 // Both grow with the number of objects, since a parent may count its children one by one.
-// It also gives up when the very same change has been made sameRewrites times, and so undone as often.
+// It also gives up when the very same change, times aside, has been made sameRewrites times.
 const (
-	idleRewrites      = 200
+	idleRewrites      = 2_000
 	anyRewrites       = 10_000
 	sameRewrites      = 100
 	rewritesPerObject = 20
@@ -117,7 +117,13 @@ func (r *rewrites) repeats(change replay.Change) int {
 	if r.same == nil {
 		r.same = map[string]int{}
 	}
-	update := fmt.Sprint(objdiff.Fields(change.Before.Fields(), change.Object.Fields()))
+	fields := objdiff.Fields(change.Before.Fields(), change.Object.Fields())
+	for i, field := range fields {
+		if field.Timestamp() {
+			fields[i].Old, fields[i].New = nil, nil
+		}
+	}
+	update := fmt.Sprint(fields)
 	r.same[update]++
 	return r.same[update]
 }

@@ -122,11 +122,19 @@ func (s *stream) push(last bool, events ...watch.Event) {
 	}
 }
 
+// drop forgets what was on its way. A lag that was holding it back has then had its effect.
+func (s *stream) drop() {
+	if e := s.process.engine; len(s.pending) > 0 {
+		e.lags(s, e.now())
+	}
+	s.pending = nil
+}
+
 // expire ends the watch as a server does that has lost its history.
 func (s *stream) expire() {
 	status := apierrors.NewResourceExpired("too old resource version").Status()
 	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
-	s.pending = nil
+	s.drop()
 	s.process.engine.stir(cause{})
 	s.push(true, watch.Event{Type: watch.Error, Object: &status})
 }

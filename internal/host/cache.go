@@ -10,6 +10,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -31,6 +34,22 @@ type observedCache struct {
 	// lazy is set if a read starts its informer, and synced holds the informers known to be ready.
 	lazy   bool
 	synced sync.Map
+}
+
+type newInformerFunc = func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer
+
+// withoutJitter undoes the 10% of jitter in resync periods. Informers are made concurrently, so which drew what is chance.
+func withoutJitter(options cache.Options) newInformerFunc {
+	newInformer, period := options.NewInformer, ptr.Deref(options.SyncPeriod, 10*time.Hour)
+	if newInformer == nil {
+		newInformer = toolscache.NewSharedIndexInformer
+	}
+	return func(lw toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		if (resync - period).Abs() <= period/10 {
+			resync = period
+		}
+		return newInformer(lw, obj, resync, indexers)
+	}
 }
 
 // syncTurns bounds the wait for a new informer. After it, the cache does its own waiting.

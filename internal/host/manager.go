@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -27,6 +29,8 @@ type hostedManager struct {
 	registration *Registration
 	env          *Env
 	forKind      forKind
+	// names holds its controllers' names, unless the user has switched that check off.
+	names *sync.Map
 }
 
 // EnvOf returns the Env of a hosted manager, or nil.
@@ -44,11 +48,18 @@ func (r *Registration) runManager(ctx context.Context, env *Env) error {
 	if err != nil {
 		return engine.Invalid(err)
 	}
+	// controller-runtime checks names for the whole process, which would refuse a second run.
+	checkNames := !ptr.Deref(options.Controller.SkipNameValidation, false)
+	options.Controller.SkipNameValidation = new(true)
 	inner, err := manager.New(config, options)
 	if err != nil {
 		return engine.Invalid(fmt.Errorf("making its manager: %w", err))
 	}
-	if err := r.Setup(&hostedManager{Manager: inner, registration: r, env: env}); err != nil {
+	hosted := &hostedManager{Manager: inner, registration: r, env: env}
+	if checkNames {
+		hosted.names = &sync.Map{}
+	}
+	if err := r.Setup(hosted); err != nil {
 		return engine.Invalid(fmt.Errorf("set-up failed: %w", err))
 	}
 	env.process.SetUp()
@@ -83,7 +94,6 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 	options.Scheme = env.scheme
 	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
 	options.WebhookServer = &webhookServer{process: env.process, Server: webhook.NewServer(webhook.Options{})}
-	options.Controller.SkipNameValidation = new(true)
 	if options.Logger.GetSink() == nil {
 		options.Logger = env.process.Logger()
 	}
@@ -98,6 +108,7 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 		newCache = cache.New
 	}
 	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
+		cacheOptions.NewInformer = withoutJitter(cacheOptions)
 		inner, err := newCache(config, cacheOptions)
 		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
 	}
@@ -127,6 +138,11 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 // Add takes over controllers' queues, and keeps a runnable's panic from killing the test.
 func (m *hostedManager) Add(runnable manager.Runnable) error {
 	if fields, isController := controllerFields(runnable); isController {
+		if m.names != nil {
+			if _, taken := m.names.LoadOrStore(fields.name(), true); taken {
+				return fmt.Errorf("controller with name %s already exists: give it another with Named, or set Controller.SkipNameValidation in sim.ManagerOptions", fields.name())
+			}
+		}
 		for _, adopt := range append([]Adopter{Adopt[reconcile.Request]}, m.registration.Adopters...) {
 			if adopt(m, fields) {
 				return m.Manager.Add(runnable)
