@@ -25,6 +25,7 @@ type Expectation struct {
 	// ref names the object, or the collection.
 	ref      replay.Ref
 	selector labels.Selector
+	match    scenarios.Fields
 	// matching holds the collection's matching objects as of the first seen events.
 	matching map[replay.Ref]struct{}
 	seen     int
@@ -52,6 +53,7 @@ func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, err
 	if err != nil {
 		return nil, err
 	}
+	x.match = asStored(spec.Match, kind)
 	x.ref = replay.Ref{Resource: kind.Resource, Kind: kind.GVK.Kind, Name: name}
 	if kind.Namespaced {
 		x.ref.Namespace = cmp.Or(spec.Namespace, metav1.NamespaceDefault)
@@ -101,7 +103,7 @@ func (x *Expectation) selects(object *replay.Object) bool {
 }
 
 func (x *Expectation) matches(object *replay.Object) bool {
-	return x.selects(object) && (len(x.spec.Match) == 0 || contains(object.Fields(), x.spec.Match, "", ""))
+	return x.selects(object) && (len(x.match) == 0 || contains(object.Fields(), x.match, "", ""))
 }
 
 func (x *Expectation) refOf(object *replay.Object) replay.Ref {
@@ -148,7 +150,7 @@ func (x *Expectation) Failure(panel *invariants.Panel, now time.Time) replay.Fin
 		finding.Message = fmt.Sprintf("%s does not exist%s.", x.ref, x.place())
 	default:
 		finding.Message = fmt.Sprintf("%s does not match.", x.ref)
-		finding.Details = difference(object.Fields(), x.spec.Match, x.ref.Resource == "secrets")
+		finding.Details = difference(object.Fields(), x.match, x.ref.Resource == "secrets")
 	}
 	for _, event := range slices.Backward(panel.Events()) {
 		if x.cel != nil || len(finding.Evidence) == eventsShown-1 {
@@ -173,9 +175,9 @@ func (x *Expectation) cause() string {
 	case x.spec.Count != nil:
 		return fmt.Sprint(x.ref, " ", x.spec.Selector, " count ", *x.spec.Count)
 	case x.ref.Resource == "secrets":
-		return fmt.Sprint(x.ref, " ", concealed("", x.spec.Match))
+		return fmt.Sprint(x.ref, " ", concealed("", x.match))
 	}
-	return fmt.Sprint(x.ref, " ", x.spec.Match)
+	return fmt.Sprint(x.ref, " ", x.match)
 }
 
 func (x *Expectation) place() string {
@@ -204,7 +206,7 @@ func (x *Expectation) wrongCount(panel *invariants.Panel) replay.Finding {
 	for _, object := range panel.State().List(x.ref.Resource) {
 		if ref := x.refOf(object); tooFew && x.covers(ref) && x.selects(object) && !x.matches(object) {
 			finding.Details = append(finding.Details, ref.String()+" does not match:")
-			finding.Details = append(finding.Details, difference(object.Fields(), x.spec.Match, ref.Resource == "secrets")...)
+			finding.Details = append(finding.Details, difference(object.Fields(), x.match, ref.Resource == "secrets")...)
 			break
 		}
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/objdiff"
 )
 
@@ -59,6 +61,46 @@ func contains(got, want any, parent, field string) bool {
 	a, errA := resource.ParseQuantity(fmt.Sprint(got))
 	b, errB := resource.ParseQuantity(fmt.Sprint(want))
 	return errA == nil && errB == nil && a.Cmp(b) == 0
+}
+
+// asStored returns a match with null for each false, 0 or "" that a built-in kind leaves out
+// when it is stored. Where absent means something else, as for a pointer field, the value stays.
+func asStored(match map[string]any, kind *kinds.Kind) map[string]any {
+	if kind.Custom || len(match) == 0 {
+		return match
+	}
+	object := kind.New()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(match, object, true); err != nil {
+		return match // It cannot match any object, and the diff will show why.
+	}
+	stored, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return match
+	}
+	return withoutOmitted(match, stored).(map[string]any)
+}
+
+func withoutOmitted(want, stored any) any {
+	switch want := want.(type) {
+	case map[string]any:
+		fields, _ := stored.(map[string]any)
+		kept := make(map[string]any, len(want))
+		for key, value := range want {
+			kept[key] = withoutOmitted(value, fields[key])
+		}
+		return kept
+	case []any:
+		items, _ := stored.([]any)
+		kept := slices.Clone(want)
+		for i := range min(len(want), len(items)) {
+			kept[i] = withoutOmitted(want[i], items[i])
+		}
+		return kept
+	}
+	if stored == nil && (want == false || want == "" || want == int64(0)) {
+		return nil
+	}
+	return want
 }
 
 // pair gives each wanted item an item of its own that contains it, or -1. Taking the first
