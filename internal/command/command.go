@@ -44,10 +44,15 @@ func Main(program *runner.Program) int {
 	defer stop()
 	// The first signal winds down; a second one kills.
 	context.AfterFunc(ctx, stop)
+	// A reader that stops early, as head does, must not cost the output files or leave scratch ones.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	a := &app{program: program, self: selfCommand(), out: &output{w: os.Stdout}, color: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""}
 	err := a.root().ExecuteContext(ctx)
-	switch err = errors.Join(err, a.out.err); {
+	if !errors.Is(a.out.err, syscall.EPIPE) {
+		err = errors.Join(err, a.out.err)
+	}
+	switch {
 	case errors.Is(err, context.Canceled):
 		note("interrupted")
 		return replay.Inconclusive.ExitCode()

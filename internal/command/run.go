@@ -68,7 +68,7 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	if err != nil {
 		return errors.Join(err, f.writeReports(a, []report.Result{invalid("simrun", "", err)}))
 	}
-	if err := f.outputs.check(all); err != nil {
+	if err := f.check(all); err != nil {
 		return err
 	}
 	x, err := newExecutor(min(f.workers, len(all)), f.timeout, f.verbose)

@@ -32,7 +32,7 @@ const (
 var templateFiles embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"quote":      strconv.Quote,
+	"quote":        strconv.Quote,
 	"fromScenario": func(path string) string { return strconv.Quote("../../../" + path) },
 }).ParseFS(templateFiles, "templates/*"))
 
