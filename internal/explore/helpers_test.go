@@ -109,6 +109,12 @@ func (p *pass) makeConfig() error {
 	return client.IgnoreAlreadyExists(p.Create(p.ctx, &corev1.ConfigMap{ObjectMeta: p.child(p.widget.GetName())}))
 }
 
+func (p *pass) makePod() error {
+	pod := &corev1.Pod{ObjectMeta: p.child(""), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "web"}}}}
+	pod.GenerateName = p.widget.GetName() + "-"
+	return p.Create(p.ctx, pod)
+}
+
 // careful and careless differ in one returned error.
 func careful(p *pass) error {
 	if err := p.makeConfig(); err != nil {

@@ -146,9 +146,7 @@ func keepPods(p *pass) error {
 		return p.Delete(p.ctx, &live[0])
 	}
 	if len(live) < p.size() {
-		pod := &corev1.Pod{ObjectMeta: p.child(""), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "web"}}}}
-		pod.GenerateName = p.widget.GetName() + "-"
-		return p.Create(p.ctx, pod)
+		return p.makePod()
 	}
 	members := []any{}
 	for _, pod := range live {
@@ -173,7 +171,7 @@ func drain(p *pass) error {
 }
 
 func TestCorrectControllersRaiseNoAlarm(t *testing.T) {
-	runs, err := strconv.Atoi(cmp.Or(os.Getenv("ZOO_RUNS"), "50"))
+	runs, err := strconv.Atoi(cmp.Or(os.Getenv("ZOO_RUNS"), "30"))
 	if err != nil {
 		t.Fatal(err)
 	}

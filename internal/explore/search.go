@@ -33,7 +33,7 @@ type search struct {
 	// plain is the scenario as written, with the exploring checks on.
 	plain                  trial
 	plainPassed, generated bool
-	sweep                  []move
+	sweep                  [][]move
 	improviser             *improviser
 	symptoms               map[string]*Failure
 	mustJudge              []string
@@ -94,7 +94,7 @@ func (s *search) run(ctx context.Context, space *space) error {
 		return err
 	}
 	for i, one := range space.sweep(sites) {
-		s.improviser.made.add(fingerprint(one.departure))
+		s.improviser.made.add(fingerprint(scheduleOf(one)...))
 		if s.options.Shard.owns(uint64(i)) {
 			s.sweep = append(s.sweep, one)
 		}
@@ -150,9 +150,7 @@ func (s *search) plan(size int) (generation [][]move, swept int) {
 	if s.result.Runs > headStart {
 		share = size - size/3
 	}
-	for _, one := range s.sweep[s.result.Swept:min(s.result.Swept+share, len(s.sweep))] {
-		generation = append(generation, []move{one})
-	}
+	generation = slices.Clone(s.sweep[s.result.Swept:min(s.result.Swept+share, len(s.sweep))])
 	swept = len(generation)
 	for len(generation) < size {
 		moves := s.improviser.next()

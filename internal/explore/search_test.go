@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reconsim/reconsim/internal/explore"
 	"github.com/reconsim/reconsim/internal/runner"
@@ -152,6 +153,27 @@ func TestEverySweptDepartureTakesEffect(t *testing.T) {
 	result := search(t, executor, rest, explore.Options{Runs: size + 1})
 	if result.Swept != size || result.IdleRuns+result.Unplayable > 0 {
 		t.Error(printed(result))
+	}
+}
+
+func TestSweepLosesAReplyAndItsWatchEventTogether(t *testing.T) {
+	cached := widgets(func(p *pass) error {
+		var pods corev1.PodList
+		if err := p.mgr.GetClient().List(p.ctx, &pods); err != nil || len(pods.Items) > 0 {
+			return err
+		}
+		return p.makePod()
+	})
+	result := search(t, explore.InProcess(cached), oneWidget+"explore: {only: [loseReply, lag]}", explore.Options{Runs: 8})
+	if result.Outcome != replay.Violated || result.Failures[0].Shrunk.Departures != 2 || result.Swept != 7 {
+		t.Error(printed(result))
+	}
+}
+
+func TestSkippedStateIsNoAlarmIfTheFirstListIsLate(t *testing.T) {
+	late := resized + "checks: [same-outcome]\nschedule: [{hold: {call: {verb: list, resource: widgets}, for: 1m}}]"
+	if verdict := runner.Run(widgets(keepPods), parse(t, late), runner.Options{}).Verdict; verdict.Outcome != replay.Passed {
+		t.Errorf("%+v", verdict.Findings)
 	}
 }
 

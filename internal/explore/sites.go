@@ -23,6 +23,8 @@ type site struct {
 	Opens  bool `json:"opens,omitempty"`
 	// Guards is the object whose resourceVersion the call insists on.
 	Guards *replay.Ref `json:"guards,omitempty"`
+	// Echo is the watch event that tells a controller of its own write.
+	Echo *scenarios.WatchEvent `json:"echo,omitempty"`
 	// Lasts is how long the state that a watch event shows stays so, if it ever changes again.
 	Lasts time.Duration `json:"lasts,omitempty"`
 	// Spans are the times from here to the steps that follow with no settling between.
@@ -90,6 +92,8 @@ type surveyor struct {
 	wrote      map[int]bool
 	// showing holds, for each watched object, the site that last showed it.
 	showing map[[2]string]int
+	// writing holds the site of each write, by its Seq.
+	writing map[int]int
 	sites   []site
 }
 
@@ -97,7 +101,7 @@ type surveyor struct {
 func survey(events []*replay.Event) []site {
 	s := &surveyor{
 		events: events, calls: map[scenarios.Call]int{}, reconciles: map[scenarios.ReconcileTurn]int{}, others: map[[2]string]int{},
-		lastCause: map[[2]string]int{}, generated: map[string]bool{}, wrote: map[int]bool{}, showing: map[[2]string]int{},
+		lastCause: map[[2]string]int{}, generated: map[string]bool{}, wrote: map[int]bool{}, showing: map[[2]string]int{}, writing: map[int]int{},
 	}
 	shapes, repeats, sinceSettled := map[string]int{}, map[[2]string]int{}, 0
 	for _, event := range events {
@@ -153,6 +157,12 @@ func (s *surveyor) add(found site) {
 			s.sites[i].Lasts = found.event.At - s.sites[i].event.At + time.Millisecond
 		}
 		s.showing[object] = len(s.sites)
+		if i, ok := s.writing[found.event.Delivery.Cause]; ok && s.sites[i].controller() == found.controller() && s.sites[i].resource() == found.resource() {
+			s.sites[i].Echo = found.Watch
+		}
+	}
+	if found.Writes {
+		s.writing[found.event.Seq] = len(s.sites)
 	}
 	s.sites = append(s.sites, found)
 }

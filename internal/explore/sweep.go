@@ -19,23 +19,24 @@ const (
 	firstShuffle  = 10
 )
 
-// sweep lists every single departure from the plain run. A small budget should cover each kind and
+// sweep lists every single departure from the plain run, and one pair. A small budget should cover each kind and
 // each line of a controller, so repeats and second-choice codes and lengths come later, and
 // within a rank the kinds take turns.
-func (s *space) sweep(sites []site) []move {
+func (s *space) sweep(sites []site) [][]move {
 	type ranked struct {
-		move
+		moves      []move
 		rank, turn int
 	}
 	var all []ranked
 	turns, listed := map[string]map[int]int{}, map[uint64]bool{}
-	add := func(kind string, rank int, departure scenarios.Departure) {
-		if id := fingerprint(departure); s.tries(kind) && !listed[id] {
+	add := func(rank int, moves ...move) {
+		kind, skipped := moves[0].kind, slices.ContainsFunc(moves, func(m move) bool { return !s.tries(m.kind) })
+		if id := fingerprint(scheduleOf(moves)...); !skipped && !listed[id] {
 			listed[id] = true
 			if turns[kind] == nil {
 				turns[kind] = map[int]int{}
 			}
-			all = append(all, ranked{move{kind, departure}, rank, turns[kind][rank]})
+			all = append(all, ranked{moves, rank, turns[kind][rank]})
 			turns[kind][rank]++
 		}
 	}
@@ -46,22 +47,27 @@ func (s *space) sweep(sites []site) []move {
 				if at.StandIn != nil || at.Call != nil && at.Call.Reconciler == "" && at.Call.Verb == "list" {
 					rank += 2 // these are mostly the simulator's and client-go's affair
 				}
-				add(kind.name, rank, departure)
+				add(rank, move{kind.name, departure})
 			}
+		}
+		if at.Echo != nil {
+			// In the plain schedule the watch event beats the retry, which hides what a lost reply can do.
+			lag := holds(site{Watch: at.Echo}, s.durations[0])[0]
+			add(at.Repeat, move{"loseReply", s.lostReplies(at)[0]}, move{"lag", lag})
 		}
 	}
 	for _, departure := range s.slowdowns(sites) {
-		add(kindSlow, 0, departure)
+		add(0, move{kindSlow, departure})
 	}
 	for i := range sweptShuffles {
 		if len(sites) > 0 {
-			add(kindShuffle, i, scenarios.Departure{Shuffle: int64(firstShuffle + i)})
+			add(i, move{kindShuffle, scenarios.Departure{Shuffle: int64(firstShuffle + i)}})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.turn, b.turn)) })
-	moves := make([]move, len(all))
+	moves := make([][]move, len(all))
 	for i, one := range all {
-		moves[i] = one.move
+		moves[i] = one.moves
 	}
 	return moves
 }

@@ -18,17 +18,20 @@ import (
 // Making a deleted object again does not count: its new UID shows what happened.
 func (c *census) overtaken() bool {
 	watched, freed := map[string]bool{}, map[string]bool{}
+	for seq := 1; seq <= c.end; seq++ {
+		if event := c.events(seq); event.Call != nil && event.Hosted() && !event.Call.Writes() {
+			watched[event.Call.Ref.Resource] = true
+		}
+	}
 	var unsettled *replay.Event
 	steps := c.steps
 	for seq := 1; seq <= c.end; seq++ {
 		event := c.events(seq)
-		switch {
-		case event.Type == replay.Loaded:
+		switch event.Type {
+		case replay.Loaded:
 			unsettled = event
-		case event.Type == replay.Settled:
+		case replay.Settled:
 			unsettled = nil
-		case event.Call != nil && event.Hosted() && !event.Call.Writes():
-			watched[event.Call.Ref.Resource] = true
 		}
 		for ; len(steps) > 0 && steps[0].event == event; steps = steps[1:] {
 			change := steps[0].change

@@ -156,7 +156,7 @@ func TestFixedControllersRaiseNoAlarm(t *testing.T) {
 	})
 }
 
-// recorder counts how often the search proper makes each run.
+// recorder counts how often the search proper makes each run but the plain one.
 type recorder struct {
 	explore.Executor
 	made map[string]int
@@ -164,7 +164,7 @@ type recorder struct {
 
 func (r recorder) Do(ctx context.Context, req *explore.Request) (*explore.Reply, error) {
 	reply, err := r.Executor.Do(ctx, req)
-	if err == nil && req.Steer && !req.Survey && !reply.LacksScenario {
+	if err == nil && req.Steer && len(req.Trial.Schedule) > 0 && !reply.LacksScenario {
 		trial, _ := json.Marshal(req.Trial)
 		r.made[string(trial)]++
 	}
