@@ -209,3 +209,18 @@ func TestATimersCallbackIsPartOfTheRun(t *testing.T) {
 		t.Errorf("drew %q", drawn)
 	}
 }
+
+func TestMakingAnObjectOnEveryWakeIsALoop(t *testing.T) {
+	wantFinding(t, sim.Run(t, parse(t, oneMap), onMaps(func(ctx context.Context, mgr ctrl.Manager, _ *corev1.ConfigMap) (ctrl.Result, error) {
+		return ctrl.Result{}, mgr.GetClient().Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "more-"}})
+	})), replay.Violated, "converges", "creating configmap/more-*")
+}
+
+func TestALastWriteThatTheProbeCutsOffIsNoLeak(t *testing.T) {
+	mustPass(t, oneMap+"checks: [no-lost-wakeup]", sim.Process("c", func(ctx context.Context, env sim.Env) error {
+		for <-ctx.Done(); env.Client().Update(context.Background(), configMap("a")) != nil; {
+			time.Sleep(time.Minute)
+		}
+		return nil
+	}))
+}

@@ -216,7 +216,6 @@ func (e *engine) answer(c *call, with answer) {
 	if c.req != nil && c.req.Verb == apiserver.List && c.req.List.ResourceVersion != "" {
 		why.by = replay.ByList
 	}
-	c.process.cutShort = c.process.cutShort || with.exit
 	e.stir(why)
 	c.reply <- with
 }
@@ -230,7 +229,9 @@ func (e *engine) serveDead(c *call) {
 	p := c.process
 	p.deadCalls++
 	switch {
+	case p.deadCalls > maxDeadCalls && p.orderly && p.returned.Load(): // It is left waiting, to be found as a leak.
 	case p.deadCalls > maxDeadCalls:
+		p.orderly = false
 		e.answer(c, answer{exit: true})
 	case c.fillsCache() && c.req.Verb == apiserver.List:
 		// A manager that is cancelled before its caches sync spins for ever.

@@ -100,7 +100,7 @@ func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	return events[:min(len(events), maxLeaks)]
 }
 
-func (p *Process) crashed() bool { return p.dead.Load() && (!p.orderly || p.cutShort) }
+func (p *Process) crashed() bool { return p.dead.Load() && (!p.orderly || !p.returned.Load()) }
 
 // compareOwnFirst puts stacks with the controller's own code before those with libraries' alone.
 func compareOwnFirst(a, b []string) int {

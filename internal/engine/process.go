@@ -48,8 +48,8 @@ type Process struct {
 	dead, returned, settingUp, shuttingDown atomic.Bool
 	// excusedUntil is how long a fault may be the reason why it exits.
 	excusedUntil time.Duration
-	// orderly is set if it was cut off because it finished or for a probe, and cutShort if a goroutine had to be ended.
-	orderly, cutShort bool
+	// orderly is set if it was cut off because it finished or for a probe.
+	orderly bool
 	// deadCalls counts its calls since it crashed, and cancelledCalls those with an ended context.
 	deadCalls      int
 	cancelledCalls atomic.Int64

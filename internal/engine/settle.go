@@ -48,7 +48,9 @@ type settling struct {
 
 type rewrites struct {
 	idle, all int
-	same      map[string]int
+	// made counts the objects made with this generateName, and pass is the last reconcile that made one.
+	made, pass int
+	same       map[string]int
 }
 
 // disturb starts the quiet period again, once d has passed.
@@ -93,6 +95,15 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 		s.rewrites = map[replay.Ref]rewrites{}
 	}
 	count := s.rewrites[ref]
+	if change.Before == nil && ref.Name != change.Ref.Name {
+		// A reconcile may make any number of objects at once, but what a loop makes buys it no more room.
+		count.made++
+		if event.Pass != 0 && event.Pass == count.pass {
+			s.rewrites[ref] = count
+			return
+		}
+		count.pass = event.Pass
+	}
 	count.all++
 	if turn, ok := e.agenda.turns.first(isSet); ok && turn.due < now+soon {
 		count.idle = 0
@@ -101,7 +112,7 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	}
 	repeats := count.repeats(change)
 	s.rewrites[ref] = count
-	allowed := rewritesPerObject * s.mostLive
+	allowed := rewritesPerObject * max(s.mostLive-count.made, 0)
 	if s.runaway = s.runaway || count.all > anyRewrites+allowed; s.runaway || count.idle > idleRewrites+allowed || repeats > sameRewrites {
 		s.looping = fmt.Sprintf("%s was written %d times with no pause", ref, count.all)
 	}
