@@ -24,7 +24,7 @@ import (
 // Clientset returns client-go's fake clientset with the backend in place of its store.
 // Reactors that are prepended run first, as always, and Tracker leads to the backend too.
 func Clientset(backend apiserver.Backend) *fake.Clientset {
-	clientset := fake.NewSimpleClientset() //nolint:staticcheck // NewClientset only adds a costly store, which would go unused
+	clientset := fake.NewSimpleClientset() // NewClientset only adds a costly store, which would go unused
 	r := &reactors{fake: &clientset.Fake, direct: direct{backend, rest.WarningLogger{}}}
 	clientset.ReactionChain = []clienttesting.Reactor{&clienttesting.SimpleReactor{Verb: "*", Resource: "*", Reaction: r.react}}
 	clientset.WatchReactionChain = []clienttesting.WatchReactor{&clienttesting.SimpleWatchReactor{Resource: "*", Reaction: r.reactToWatch}}
