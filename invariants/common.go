@@ -46,11 +46,6 @@ func isEviction(event *replay.Event) bool {
 	return event.Type == replay.Called && call.Service == "" && call.Ref.Resource == pods && call.Subresource == "eviction" && !call.DryRun
 }
 
-// isChatter reports whether a call is about Events or Leases, whose failures controllers ignore.
-func isChatter(call *replay.Call) bool {
-	return slices.Contains([]string{"events", "events.events.k8s.io", "leases.coordination.k8s.io"}, call.Ref.Resource)
-}
-
 // isTransient reports whether a call failed in a way that says nothing about the request.
 func isTransient(call *replay.Call) bool {
 	const gaveUp = 499

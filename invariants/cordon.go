@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -102,7 +103,7 @@ func (c *cordons) observe(run *Run, event *replay.Event) {
 	case event.Type == replay.Started:
 		delete(c.passes, actorPass{actor: event.Actor})
 	case !from(event, c.Controller, c.Reconciler):
-	case event.Type == replay.Called && !isChatter(event.Call):
+	case event.Type == replay.Called && !kinds.Incidental(event.Call.Ref.Resource):
 		c.noteCall(run, key, event)
 	case event.Type == replay.Ended:
 		excused := event.Result.Label == crashed || c.UnlessError != "" && len(event.Result.Errors) > 0 && c.excuse.MatchString(event.Result.Errors[0].Message)

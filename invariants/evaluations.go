@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -51,7 +52,7 @@ func (h *ruleHistory) evaluations(run *Run, resource string, subjects []replay.R
 			open[key] = &evaluatingPass{decided: map[replay.Ref]*replay.Event{}}
 		}
 		switch pass := open[key]; {
-		case event.Call == nil || isChatter(event.Call) || event.Call.Verb == "watch":
+		case event.Call == nil || kinds.Incidental(event.Call.Ref.Resource) || event.Call.Verb == "watch":
 			if event.Type == replay.Ended && event.Reconcile.Key != "" {
 				pass.conclude(h.ref, resource, event, latest)
 				delete(open, key)

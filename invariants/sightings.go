@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -49,7 +50,7 @@ func (s *sightings) observe(run *Run, event *replay.Event) {
 	if !event.Hosted() {
 		return
 	}
-	if event.Type == replay.Called && event.Call.Verb != "watch" && !isChatter(event.Call) {
+	if event.Type == replay.Called && event.Call.Verb != "watch" && !kinds.Incidental(event.Call.Ref.Resource) {
 		s.extendBurst(run, event)
 	}
 	for _, seen := range event.Seen {

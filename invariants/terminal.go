@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -110,7 +111,7 @@ func (t *terminals) observe(run *Run, event *replay.Event) {
 			t.end(run, t.last[key], now)
 			t.last[key] = now
 		}
-	case event.Call != nil && !isChatter(event.Call):
+	case event.Call != nil && !kinds.Incidental(event.Call.Ref.Resource):
 		now.noteCall(run, event)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -76,15 +77,9 @@ func (c *call) fillsCache() bool {
 }
 
 func (c *call) recordsEvent() bool {
-	return c.req != nil && isEvents(c.req.Kind.Resource) && c.logged.Writes()
+	return c.req != nil && kinds.IsEvents(c.req.Kind.Resource) && c.logged.Writes()
 }
-func (c *call) isLease() bool { return c.req != nil && c.req.Kind.Resource == leases }
-
-const leases = "leases.coordination.k8s.io"
-
-func isEvents(resource string) bool {
-	return resource == "events" || resource == "events.events.k8s.io"
-}
+func (c *call) isLease() bool { return c.req != nil && c.req.Kind.Resource == kinds.Leases }
 
 // wait hands a call to the scheduler, and blocks until it is answered or ctx ends.
 func (p *Process) wait(ctx context.Context, c *call) answer {
@@ -321,7 +316,7 @@ func (e *engine) count(c *call, logged *replay.Call) {
 	if e.stats.Calls++; e.stats.Calls > e.limits.calls {
 		e.inconclusive("limit", "reached limits.calls, %d calls", e.limits.calls)
 	}
-	if logged.Writes() && !isIncidental(logged.Ref.Resource) {
+	if logged.Writes() && !kinds.Incidental(logged.Ref.Resource) {
 		e.settling.writes++
 	}
 	pass, budget := c.pass, e.limits.callsPerReconcile

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
@@ -43,7 +44,7 @@ func draw[Selector comparable](e *engine, selector Selector, hold func(nth int) 
 }
 
 func (e *engine) drawCallHold(c *call) time.Duration {
-	if c.logged.Verb == "watch" || c.isLease() || isEvents(c.logged.Ref.Resource) {
+	if c.logged.Verb == "watch" || c.isLease() || kinds.IsEvents(c.logged.Ref.Resource) {
 		return 0
 	}
 	selector := scenarios.Call{

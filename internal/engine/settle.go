@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -64,10 +65,8 @@ func (s *settling) forgetRewrites() {
 	s.rewrites, s.mostLive, s.looping, s.runaway = nil, s.live, "", false
 }
 
-func isIncidental(resource string) bool { return isEvents(resource) || resource == leases }
-
 func (e *engine) noteChange(event *replay.Event, change replay.Change) {
-	if isIncidental(change.Ref.Resource) {
+	if kinds.Incidental(change.Ref.Resource) {
 		return
 	}
 	byTimer := event.Hosted() && e.wokenByTimer(event, change.Ref)

@@ -9,15 +9,6 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-func isEvents(resource string) bool {
-	return resource == "events" || resource == "events.events.k8s.io"
-}
-
-// isChatter reports whether a resource is written all the time in a healthy cluster.
-func isChatter(resource string) bool {
-	return isEvents(resource) || resource == "leases.coordination.k8s.io"
-}
-
 // NewCallMatcher returns a test for the calls of hosted controllers that a selector means.
 // It ignores Nth, and needs nothing of a call's answer.
 func NewCallMatcher(want scenarios.Call, known *kinds.Set) (func(*replay.Event) bool, error) {
@@ -31,17 +22,17 @@ func NewCallMatcher(want scenarios.Call, known *kinds.Set) (func(*replay.Event) 
 			return nil, err
 		}
 	}
-	anyEvents := want.Service == "" && isEvents(want.Resource)
+	anyEvents := want.Service == "" && kinds.IsEvents(want.Resource)
 	return func(event *replay.Event) bool {
 		call := event.Call
 		if call == nil || event.Type == replay.Read || call.Service != want.Service || !event.Hosted() {
 			return false
 		}
-		if call.Service == "" && (want.Verb == "" && call.Verb == "watch" || want.Resource == "" && isChatter(call.Ref.Resource)) {
+		if call.Service == "" && (want.Verb == "" && call.Verb == "watch" || want.Resource == "" && kinds.Incidental(call.Ref.Resource)) {
 			return false
 		}
 		return accepts(want.Verb, call.Verb) &&
-			(accepts(want.Resource, call.Ref.Resource) || anyEvents && isEvents(call.Ref.Resource)) &&
+			(accepts(want.Resource, call.Ref.Resource) || anyEvents && kinds.IsEvents(call.Ref.Resource)) &&
 			accepts(want.Controller, event.Actor) && accepts(want.Reconciler, event.Reconciler) &&
 			accepts(want.Subresource, cmp.Or(call.Subresource, "none")) && accepts(want.Namespace, call.Ref.Namespace) &&
 			acceptsName(want.Name, cmp.Or(call.Ref.Name, call.GenerateName))

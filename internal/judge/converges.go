@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -154,7 +155,7 @@ func (c convergence) survey(run *invariants.Run, end *replay.Event) []*churn {
 	for seq, examined := end.Seq, 0; seq > (end.Settling.Since+end.Seq)/2 && examined < changesExamined; seq-- {
 		event := run.Event(seq)
 		for _, change := range event.Changes {
-			if isChatter(change.Ref.Resource) {
+			if kinds.Incidental(change.Ref.Resource) {
 				continue
 			}
 			examined++

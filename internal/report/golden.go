@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -26,7 +27,7 @@ func Golden(log *replay.Log) string {
 				summary.generated[change.Ref.Name] = summary.mask(prefix) + "*"
 			}
 		}
-		if event.Type == replay.Called && event.Hosted() && !chatter(event.Call.Ref) {
+		if event.Type == replay.Called && event.Hosted() && !kinds.Incidental(event.Call.Ref.Resource) {
 			summary.add(event)
 		}
 	}

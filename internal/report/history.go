@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -158,7 +159,7 @@ func (h *history) leftAlone(end *replay.Event) (replay.Ref, bool) {
 	}
 	object, wroteElsewhere := end.Reconcile.Object, false
 	for _, event := range h.log.Events[end.Pass:end.Seq] {
-		if event.Pass != end.Pass || event.Type != replay.Called || !event.Call.Writes() || chatter(event.Call.Ref) {
+		if event.Pass != end.Pass || event.Type != replay.Called || !event.Call.Writes() || kinds.Incidental(event.Call.Ref.Resource) {
 			continue
 		}
 		if identity(event.Call.Ref) == identity(object) {

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -126,12 +127,7 @@ func bookkeeping(e *replay.Event) bool {
 	case replay.Delivered, replay.Read, replay.Compared, replay.Finished:
 		return true
 	case replay.Called:
-		return !e.Call.Failed() && (e.Call.Verb == "watch" || e.Call.Verb == "list" && e.Pass == 0 || chatter(e.Call.Ref))
+		return !e.Call.Failed() && (e.Call.Verb == "watch" || e.Call.Verb == "list" && e.Pass == 0 || kinds.Incidental(e.Call.Ref.Resource))
 	}
 	return false
-}
-
-// chatter reports whether a resource is written all the time in a healthy cluster.
-func chatter(ref replay.Ref) bool {
-	return ref.Resource == "events" || ref.Resource == "events.events.k8s.io" || ref.Resource == "leases.coordination.k8s.io"
 }
