@@ -26,7 +26,7 @@ examples: ## Other people's controllers
 	cd examples && go test ./...
 
 conformance: ## The API server and the stand-ins, beside the real ones
-	$(KUBE) CONFORMANCE_REQUESTS=10000 go test ./internal/conformance -count=1 -v -timeout 30m
+	$(KUBE) CONFORMANCE_REQUESTS=11500 go test ./internal/conformance -count=1 -v -timeout 30m
 	$(KUBE) go test ./internal/standin -run RealControlPlane -count=1 -v -timeout 15m
 
 compat: ## The tests on the newest supported controller-runtime
