@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -30,7 +30,7 @@ func features(events []*replay.Event) []uint16 {
 			continue
 		case event.Type == replay.Ended:
 			action = hash(event.Result.Label, strconv.FormatBool(event.Result.Terminal))
-		case event.Call != nil && event.Hosted() && !oracle.Incidental(event.Call.Ref.Resource):
+		case event.Call != nil && event.Hosted() && !kinds.Incidental(event.Call.Ref.Resource):
 			call := event.Call
 			stale := slices.ContainsFunc(event.Seen, func(v replay.Version) bool {
 				return stored[object{v.Resource, v.Namespace, v.Name}] != v.ResourceVersion

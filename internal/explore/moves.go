@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/oracle"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/scenarios"
@@ -24,7 +25,7 @@ const (
 	kindShuffle = "shuffle"
 )
 
-var kinds = []kind{
+var siteKinds = []kind{
 	{"fail", (*space).refusals},
 	{"conflict", (*space).conflicts},
 	{"loseReply", (*space).lostReplies},
@@ -37,7 +38,7 @@ var kinds = []kind{
 
 func kindNames() []string {
 	var names []string
-	for _, kind := range kinds {
+	for _, kind := range siteKinds {
 		names = append(names, kind.name)
 	}
 	return append(names, kindSlow, kindShuffle)
@@ -105,7 +106,7 @@ func (s *space) includes(at site) bool {
 	if at.StandIn != nil {
 		return len(s.Resources)+len(s.Controllers) == 0
 	}
-	return slices.Contains(s.controllers, at.controller()) && (named || len(s.Resources) == 0 && !oracle.Incidental(resource))
+	return slices.Contains(s.controllers, at.controller()) && (named || len(s.Resources) == 0 && !kinds.Incidental(resource))
 }
 
 // lengths gives the lengths of a hold at a site: the usual ones, and those that reach past each coming step.

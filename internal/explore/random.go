@@ -112,7 +112,7 @@ func (m *improviser) pick(sites []site) (move, bool) {
 	case roll < 3 && m.tries(kindShuffle):
 		return move{kindShuffle, scenarios.Departure{Shuffle: firstShuffle + m.random.Int64N(1_000_000)}}, true
 	}
-	kind := oneOf(m.random, kinds)
+	kind := oneOf(m.random, siteKinds)
 	for tries := 0; m.tries(kind.name) && tries < 8; tries++ {
 		if departures := kind.at(m.space, oneOf(m.random, sites)); len(departures) > 0 {
 			longest := longestHold

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -237,7 +237,7 @@ func (s *surveyor) callSite(event *replay.Event) site {
 	}
 	selector.Nth = s.calls[selector]
 	found := site{Call: &selector, Writes: call.Writes() && !call.DryRun}
-	if found.Writes && !oracle.Incidental(call.Ref.Resource) {
+	if found.Writes && !kinds.Incidental(call.Ref.Resource) {
 		found.Opens, s.wrote[event.Pass] = !s.wrote[event.Pass] || event.Pass == 0, true
 	}
 	hidden := call.Verb == "patch" && call.Patch == "" // a Secret's patch is not logged
@@ -259,7 +259,7 @@ func aftermath(events []*replay.Event) []site {
 		return nil
 	}
 	sites := slices.DeleteFunc(survey(events), func(s site) bool {
-		return s.event.Seq <= last+1 || s.StandIn != nil || oracle.Incidental(s.resource())
+		return s.event.Seq <= last+1 || s.StandIn != nil || kinds.Incidental(s.resource())
 	})
 	// Half go to what happens at once, and the rest are spread over what is left of the run.
 	picked := slices.Clone(sites[:min(len(sites), aftermathSize/2)])

@@ -41,7 +41,7 @@ func (s *space) sweep(sites []site) [][]move {
 		}
 	}
 	for _, at := range sites {
-		for _, kind := range kinds {
+		for _, kind := range siteKinds {
 			for choice, departure := range kind.at(s, at) {
 				rank := at.Repeat + 3*choice
 				if at.StandIn != nil || at.Call != nil && at.Call.Reconciler == "" && at.Call.Verb == "list" {

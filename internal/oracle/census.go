@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -56,7 +57,7 @@ func takeCensus(events history, end int) *census {
 	for seq := 1; seq <= end; seq++ {
 		event := events(seq)
 		for i := range event.Changes {
-			if change := &event.Changes[i]; !Incidental(change.Ref.Resource) && change.Ref.Resource != "controllerrevisions.apps" {
+			if change := &event.Changes[i]; !kinds.Incidental(change.Ref.Resource) && change.Ref.Resource != "controllerrevisions.apps" {
 				c.record(event, change)
 			}
 		}

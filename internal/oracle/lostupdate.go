@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -31,7 +32,7 @@ func watchUpdates(rules rules) invariants.Observer {
 			return
 		}
 		change := changeTo(event, event.Call.Ref)
-		if change == nil || change.Before == nil || Incidental(change.Ref.Resource) {
+		if change == nil || change.Before == nil || kinds.Incidental(change.Ref.Resource) {
 			return
 		}
 		run.Judged()

@@ -6,11 +6,6 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-// Incidental reports whether a resource only records what happens: Events and Leases.
-func Incidental(resource string) bool {
-	return resource == "events" || resource == "events.events.k8s.io" || resource == "leases.coordination.k8s.io"
-}
-
 // namesResource reports whether a name that a user wrote stands for the resource of ref.
 func namesResource(name string, ref replay.Ref) bool {
 	return name == ref.Resource || strings.HasPrefix(ref.Resource, name+".") || strings.EqualFold(name, ref.Kind)

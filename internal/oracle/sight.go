@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -66,7 +67,7 @@ func reconcileBehind(events history, call *replay.Event, ref replay.Ref) int {
 		if event.Actor != call.Actor || event.Pass != 0 || event.Call == nil || feedsCache(event) {
 			continue
 		}
-		if _, read := sightingIn(event, ref); read || event.Call.Origin == origin && event.Call.Writes() && !event.Call.Failed() && !Incidental(event.Call.Ref.Resource) {
+		if _, read := sightingIn(event, ref); read || event.Call.Origin == origin && event.Call.Writes() && !event.Call.Failed() && !kinds.Incidental(event.Call.Ref.Resource) {
 			return 0
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -133,7 +134,7 @@ func (w *wakeups) outsideWork(event *replay.Event) []lateWork {
 func workIn(event *replay.Event, change replay.Change) []lateWork {
 	work := lateWork{event: event, ref: change.Ref, object: change.Object, verb: "changed"}
 	switch {
-	case Incidental(change.Ref.Resource):
+	case kinds.Incidental(change.Ref.Resource):
 		return nil
 	case change.Before == nil:
 		work.verb = "created"
