@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -76,9 +75,8 @@ func exploreScenario(t *testing.T, program *runner.Program, scenario *scenarios.
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	result.Print(&out, false, func(file string) []string {
-		return []string{"env", "RECONSIM_TRACE=1", savedVariable + "=" + file, "go", "test", "-run", pattern}
+		return rerun(t.Name(), savedVariable+"="+file)
 	})
 	return out.String(), result.Outcome == replay.Passed
 }

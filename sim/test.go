@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,7 +77,12 @@ func testScenario(program *runner.Program, scenario *scenarios.Scenario, testNam
 	}
 	*log.Verdict() = verdict
 
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(testName), "/", "$/^") + "$"
-	report.Text(&out, log, report.Options{Verbose: trace, Command: []string{"env", "RECONSIM_TRACE=1", "go", "test", "-run", pattern}})
+	report.Text(&out, log, report.Options{Verbose: trace, Command: rerun(testName)})
 	return out.String(), verdict.Outcome == replay.Passed
+}
+
+// rerun returns the command that runs one test again with its whole trace.
+func rerun(testName string, variables ...string) []string {
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(testName), "/", "$/^") + "$"
+	return slices.Concat([]string{"env", "RECONSIM_TRACE=1"}, variables, []string{"go", "test", "-run", pattern})
 }

@@ -61,7 +61,7 @@ func withoutFaults(steps []scenarios.Step) []scenarios.Step {
 }
 
 // NewBaseline sums up fault-free runs. It leaves out any that did not reach the final settling.
-func NewBaseline(_ *scenarios.Scenario, runs []*replay.Log) *replay.Baseline {
+func NewBaseline(runs []*replay.Log) *replay.Baseline {
 	var censuses []*census
 	names := map[string]int{}
 	for _, log := range runs {

@@ -143,7 +143,7 @@ func baselineOf(t *testing.T, ref replay.Ref, endings ...string) *replay.Baselin
 		s.settle(true)
 		logs = append(logs, &replay.Log{Events: s.events})
 	}
-	return NewBaseline(nil, logs)
+	return NewBaseline(logs)
 }
 
 func TestSameOutcome(t *testing.T) {

@@ -135,7 +135,7 @@ func Baseline(p *Program, sc *scenarios.Scenario) *replay.Baseline {
 		// The header's scenario is left out: encoding it costs more than a small run.
 		logs = append(logs, &replay.Log{Header: replay.Header{Name: sc.Name, Start: result.start}, Events: result.Events})
 	}
-	return oracle.NewBaseline(resolved, logs)
+	return oracle.NewBaseline(logs)
 }
 
 // Check finds all that is wrong with a scenario short of starting its controllers.
