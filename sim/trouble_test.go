@@ -33,14 +33,14 @@ objects:
 `
 
 func TestThreeWorkersMayHoldAMutexAcrossCalls(t *testing.T) {
-	contended := 0
+	var contended atomic.Bool
 	for seed := range 20 {
 		run := func() *replay.Log {
 			var mu sync.Mutex
 			return mustPass(t, threeMaps+fmt.Sprintln("seed:", seed)+`steps: [settle, {expect: {objects: cm, match: {data: {seen: "yes"}}, count: 3}}]`,
 				onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
 					if !mu.TryLock() {
-						contended++
+						contended.Store(true)
 						mu.Lock()
 					}
 					defer mu.Unlock()
@@ -54,7 +54,7 @@ func TestThreeWorkersMayHoldAMutexAcrossCalls(t *testing.T) {
 			t.Errorf("seed %d gave two logs", seed)
 		}
 	}
-	if contended == 0 {
+	if !contended.Load() {
 		t.Error("no worker ever had to wait")
 	}
 }
