@@ -75,8 +75,8 @@ func largeCluster(nodes int) *scenarios.Scenario {
 				fields{"nodeName": fmt.Sprint("node-", (app*podsPerApp+pod)%nodes), "containers": containers}, running)
 		}
 	}
-	sc.Steps = append(sc.Steps, scenarios.Step{Settle: true},
-		scenarios.Step{Expect: &scenarios.Expect{Objects: "nodes", Match: fields{"spec": fields{"unschedulable": true}}, Count: new(nodes / 10)}})
+	sc.Steps = append(sc.Steps,
+		scenarios.Step{Expect: &scenarios.Expect{Objects: "nodes", Match: fields{"spec": fields{"unschedulable": true}}, Count: new(nodes / 10), Within: scenarios.Duration(time.Hour)}})
 	return sc
 }
 

@@ -53,6 +53,9 @@ var (
 	oneAtATime sync.Mutex
 	// spinners counts the busy loops that earlier runs left behind. Each needs a thread of its own.
 	spinners int
+	// ballast is never touched, and so takes no memory. It makes the collector run after every
+	// fifty small runs instead of every ten, and leaves the process's own settings alone.
+	ballast = sync.OnceValue(func() []byte { return make([]byte, 64<<20) })
 )
 
 // Aftermath is what a run left behind.
@@ -68,6 +71,7 @@ type Aftermath struct {
 func Run(start time.Time, settings Settings, main func(*Bubble)) Aftermath {
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
+	ballast()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1 + spinners))
 
 	b := &Bubble{watchdog: newWatchdog()}

@@ -32,6 +32,8 @@ const (
 // settling follows how long the cluster has been left alone.
 type settling struct {
 	changedAt time.Duration
+	// timed holds the later changes that timers woke. Telling whether they count takes a diff, so it is put off.
+	timed []timedChange
 	// disturbedAt is the last step that wrote, or the end of the last fault; since is its Seq.
 	disturbedAt time.Duration
 	since       int
@@ -45,6 +47,11 @@ type settling struct {
 	// writes counts controllers' requests for changes, and waivers are those of converges.
 	writes  int
 	waivers judge.Waivers
+}
+
+type timedChange struct {
+	event  *replay.Event
+	change replay.Change
 }
 
 type rewrites struct {
@@ -69,12 +76,7 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 	if kinds.Incidental(change.Ref.Resource) {
 		return
 	}
-	byTimer := event.Hosted() && e.wokenByTimer(event, change.Ref)
-	if e.isHeartbeat(event, change, byTimer) {
-		return
-	}
 	s, now := &e.settling, e.now()
-	s.changedAt = now
 	if isLive(change.Before) {
 		s.live--
 	}
@@ -82,7 +84,15 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 		s.live++
 	}
 	s.mostLive = max(s.mostLive, s.live)
-	if !event.Hosted() || byTimer || now < s.disturbedAt {
+	if event.Hosted() && e.wokenByTimer(event, change.Ref) {
+		s.timed = append(s.timed, timedChange{event, change})
+		return
+	}
+	if e.isHeartbeat(event, change, false) {
+		return
+	}
+	s.changedAt, s.timed = now, s.timed[:0]
+	if !event.Hosted() || now < s.disturbedAt {
 		return
 	}
 
@@ -177,10 +187,23 @@ func (e *engine) waives(check string) bool {
 	return slices.ContainsFunc(e.Scenario.Checks, func(c scenarios.Check) bool { return c.Name == check && len(c.Waive) > 0 })
 }
 
+// lastChange returns when the last change that counts was made.
+func (e *engine) lastChange() time.Duration {
+	s := &e.settling
+	for _, timed := range slices.Backward(s.timed) {
+		if !e.isHeartbeat(timed.event, timed.change, true) {
+			s.changedAt = timed.event.At
+			break
+		}
+	}
+	s.timed = s.timed[:0]
+	return s.changedAt
+}
+
 // awaitQuiet runs until the cluster has settled or done reports true. If it gives up instead, it says why.
 func (e *engine) awaitQuiet(done func() bool) (unsettled string) {
 	s, begin := &e.settling, e.now()
-	quietAt := func() time.Duration { return max(begin, s.changedAt, s.disturbedAt) + e.limits.quiet }
+	quietAt := func() time.Duration { return max(begin, e.lastChange(), s.disturbedAt) + e.limits.quiet }
 	tooLong := func() bool { return s.changedAt > max(begin, s.disturbedAt)+e.limits.settleWithin }
 	for !e.stopped && !done() && e.now() < quietAt() {
 		switch {
