@@ -126,7 +126,7 @@ func ErrorResult(err error) replay.Result {
 	for pending := []error{err}; len(pending) > 0 && len(result.Errors) < maxErrorChain; {
 		link := pending[0]
 		logged := replay.Error{Type: fmt.Sprintf("%T", link), Message: fmt.Sprint(link)}
-		if status, ok := link.(apierrors.APIStatus); ok { //nolint:errorlint // Each link is looked at alone.
+		if status, ok := link.(apierrors.APIStatus); ok {
 			logged.Code, logged.Reason = int(status.Status().Code), string(status.Status().Reason)
 		}
 		result.Errors = append(result.Errors, logged)

@@ -151,13 +151,13 @@ func (m *hostedManager) Add(runnable manager.Runnable) error {
 		request := requestType(fields)
 		return fmt.Errorf("the controller %q takes requests of type %s: add sim.Requests[%s]() to its sim.Manager", fields.name(), request, request)
 	}
-	switch runnable := runnable.(type) {
+	switch special := runnable.(type) {
 	case *manager.Server:
 		return nil // It would listen on a real socket.
 	case interface{ GetCache() cache.Cache }, webhook.Server, interface{ Warmup(context.Context) error }:
-		return m.Manager.Add(runnable.(manager.Runnable))
+		return m.Manager.Add(runnable)
 	case manager.LeaderElectionRunnable:
-		return m.Manager.Add(guarded{runnable.(manager.Runnable), m.env.process, runnable.NeedLeaderElection()})
+		return m.Manager.Add(guarded{runnable, m.env.process, special.NeedLeaderElection()})
 	}
 	return m.Manager.Add(guarded{runnable, m.env.process, true})
 }
