@@ -67,7 +67,6 @@ var unmodelled = map[schema.GroupVersion]map[string]string{
 	{Version: "v1"}: {"bindings": "Binding", "componentstatuses": "ComponentStatus"},
 	{Group: "apiregistration.k8s.io", Version: "v1"}: {"apiservices": "APIService"},
 	{Group: "authentication.k8s.io", Version: "v1"}:  {"selfsubjectreviews": "SelfSubjectReview", "tokenreviews": "TokenReview"},
-	{Group: "autoscaling", Version: "v1"}:            {"horizontalpodautoscalers": "HorizontalPodAutoscaler"},
 	{Group: "authorization.k8s.io", Version: "v1"}: {
 		"localsubjectaccessreviews": "LocalSubjectAccessReview", "selfsubjectaccessreviews": "SelfSubjectAccessReview",
 		"selfsubjectrulesreviews": "SelfSubjectRulesReview", "subjectaccessreviews": "SubjectAccessReview",
