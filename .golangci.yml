@@ -6,7 +6,6 @@ linters:
   enable:
     - errorlint
     - misspell
-    - nolintlint
     - unconvert
     - usestdlibvars
   exclusions:

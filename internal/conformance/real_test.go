@@ -14,6 +14,7 @@ import (
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconsim/reconsim/internal/door"
 	"github.com/reconsim/reconsim/internal/realcluster"
@@ -45,6 +46,14 @@ func realAnswers(t *testing.T, recording string, scripts []script) [][]answer {
 		}
 	}
 	time.Sleep(6 * time.Second) // For five seconds after a definition is made, the server delays each create.
+	// A custom resource's watch cache starts at its first request, and a watch from before that has expired.
+	for _, definition := range definitions() {
+		plural, _, _ := unstructured.NestedString(definition, "spec", "names", "plural")
+		if got, _ := send(t.Context(), request{verb: "list", kind: kindNamed(plural + ".v1.example.com")}); got.code >= 300 {
+			t.Fatalf("listing %s: %s", plural, got.body)
+		}
+	}
+	time.Sleep(2 * time.Second)
 
 	answers := make([][]answer, len(scripts))
 	alone := func(s script) bool { return strings.HasSuffix(s.name, "(alone)") }
