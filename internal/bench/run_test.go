@@ -110,7 +110,8 @@ func convergeOnEnvtest(b *testing.B, cluster *realcluster.Cluster, namespace str
 	for i := range parentCount {
 		must(b, direct.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("p", i), Labels: map[string]string{parents.Label: "yes"}}}))
 	}
-	changes, err := direct.Watch(ctx, &corev1.ConfigMapList{}, client.InNamespace(namespace))
+	// With an older etcd the watch cache cannot start a watch at "now".
+	changes, err := direct.Watch(ctx, &corev1.ConfigMapList{}, &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	must(b, err)
 	defer changes.Stop()
 

@@ -32,6 +32,11 @@ func (c *census) overtaken() bool {
 			unsettled = event
 		case replay.Settled:
 			unsettled = nil
+		case replay.Stepped:
+			// A step can also find its work done, as when it deletes a pod that a late eviction has just got to.
+			if event.Call != nil && len(event.Changes) == 0 && unsettled != nil && event.At-unsettled.At > startUp(unsettled) && watched[event.Call.Ref.Resource] {
+				return true
+			}
 		}
 		for ; len(steps) > 0 && steps[0].event == event; steps = steps[1:] {
 			change := steps[0].change

@@ -213,3 +213,17 @@ func TestThreeShardsFindWhatOneSearchFinds(t *testing.T) {
 		t.Logf("%d reports for %q", len(whole.Failures), symptoms(whole))
 	})
 }
+
+func TestAStepThatFindsItsWorkDoneIsNoAlarm(t *testing.T) {
+	sc, err := scenarios.Load("scenarios/late-eviction.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sc.Checks = []scenarios.Check{{Name: "same-outcome"}}
+	sc.Schedule = []scenarios.Departure{{Hold: &scenarios.Hold{
+		Watch: &scenarios.WatchEvent{Controller: sc.Name, Resource: "pods", Nth: 5}, For: scenarios.Duration(48099 * time.Millisecond),
+	}}}
+	if verdict := runner.Run(program, sc, runner.Options{}).Verdict; verdict.Outcome != replay.Passed {
+		t.Errorf("got %+v", verdict.Findings)
+	}
+}
