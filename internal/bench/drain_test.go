@@ -13,18 +13,21 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/bundled"
+	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
+	"github.com/reconsim/reconsim/sim"
 )
 
 // usage is what a child process cost.
 type usage struct {
+	// time is its processor time, which other work on the machine disturbs less than the wall clock.
 	time time.Duration
 	// memory is its peak resident size, in bytes.
 	memory float64
 }
 
 func measure(b *testing.B, child *exec.Cmd) usage {
-	start := time.Now()
 	if out, err := child.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v\n%s", child, err, out)
 	}
@@ -32,7 +35,7 @@ func measure(b *testing.B, child *exec.Cmd) usage {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return usage{time.Since(start), peak}
+	return usage{child.ProcessState.UserTime() + child.ProcessState.SystemTime(), peak}
 }
 
 const (
@@ -46,7 +49,7 @@ func largeCluster(nodes int) *scenarios.Scenario {
 	type fields = scenarios.Fields
 	sc := &scenarios.Scenario{
 		Version: scenarios.FormatVersion, Name: "drain",
-		Controllers: []scenarios.Controller{{Name: "maintenance", Config: fields{"maxInMaintenance": int64(nodes)}}},
+		Controllers: []scenarios.Controller{{Name: "maintenance", Config: fields{"maxInMaintenance": int64(0)}}},
 		Invariants:  []scenarios.Invariant{{Name: "cordon-always-patched"}, {Name: "non-evictable-never-evicted"}},
 		Steps:       []scenarios.Step{{Settle: true}},
 	}
@@ -100,15 +103,11 @@ func BenchmarkDrain(b *testing.B) {
 }
 
 func drain(b *testing.B, nodes int) {
-	result := run(b, largeCluster(nodes), bundled.Options()...)
-	evicted := 0
-	for _, event := range result.Log().Events {
-		if event.Call != nil && event.Call.Subresource == "eviction" && !event.Call.Failed() {
-			evicted++
-		}
+	drained := invariants.AtLeast("all-evicted", nodes/10*podsPerNode, 0, func(event *replay.Event) bool {
+		return event.Call != nil && event.Call.Subresource == "eviction" && !event.Call.Failed()
+	})
+	result := run(b, largeCluster(nodes), append(bundled.Options(), sim.Invariant(drained))...)
+	if pods := len(result.State().List("pods")); pods != nodes*podsPerNode {
+		b.Fatalf("ended with %d pods", pods)
 	}
-	if pods := len(result.State().List("pods")); evicted < nodes/10*podsPerNode || pods != nodes*podsPerNode {
-		b.Fatalf("evicted %d pods and ended with %d", evicted, pods)
-	}
-	b.Log(result)
 }

@@ -65,12 +65,15 @@ func (r *reconciler) advance(ctx context.Context, node *corev1.Node, name string
 		}
 	}
 	target := r.Profiles[name].next(node, now.Current)
-	if target == inMaintenance && now.Current != inMaintenance {
+	switch enters := target == inMaintenance && now.Current != inMaintenance; {
+	case enters && furthest(data) == inMaintenance:
+		target = now.Current
+	case enters && r.MaxInMaintenance > 0:
 		var busy corev1.NodeList
 		if err := r.live.List(ctx, &busy, client.MatchingLabels{stateLabel: string(inMaintenance)}); err != nil {
 			return fmt.Errorf("counting the nodes in maintenance: %w", err)
 		}
-		if len(busy.Items) >= r.MaxInMaintenance || furthest(data) == inMaintenance {
+		if len(busy.Items) >= r.MaxInMaintenance {
 			target = now.Current
 		}
 	}

@@ -40,7 +40,7 @@ type Config struct {
 	Defect string `json:"defect"`
 	// Profiles are named by a node's profile label. A node without one has the profile "default".
 	Profiles map[string]Profile `json:"profiles"`
-	// MaxInMaintenance is how many nodes may be in maintenance at once.
+	// MaxInMaintenance is how many nodes may be in maintenance at once. 0 is any number.
 	MaxInMaintenance int `json:"maxInMaintenance"`
 	// ForceEviction deletes pods that are still terminating after their grace period.
 	ForceEviction bool            `json:"forceEviction"`
