@@ -43,8 +43,8 @@ campaign:
 	cd examples && go test . -run SameSeed -pairs 200 -count=1 -v -timeout 2h
 
 fuzz:
-	go test ./scenarios -run '^$$' -fuzz FuzzLoad -fuzztime 1m
-	go test ./replay -run '^$$' -fuzz FuzzRead -fuzztime 1m
+	go test ./scenarios -run '^$$' -fuzz FuzzLoad -fuzztime 1m -fuzzminimizetime 0
+	go test ./replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 0
 
 bench:
 	$(KUBE) go test -p 1 ./internal/bench ./internal/zoo -run '^$$' -bench 'Converge|Calls|LongRun|Drain|Explore|Show' -benchtime 1x -timeout 1h
