@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/reconsim/reconsim/internal/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -27,11 +27,6 @@ type secrets struct {
 	log *replay.Log
 	// replacer is built when first needed, since a passing run's report has no text to search.
 	replacer *strings.Replacer
-}
-
-func digest(value string) string {
-	sum := sha256.Sum256([]byte(value))
-	return fmt.Sprintf("sha256:%x", sum[:6])
 }
 
 func isSecret(ref replay.Ref) bool { return ref.Resource == "secrets" }
@@ -97,7 +92,7 @@ func (s *secrets) newReplacer() *strings.Replacer {
 		inGo := strconv.Quote(value)
 		inJSON, _ := json.Marshal(value)
 		for _, form := range []string{trimmed, base64.StdEncoding.EncodeToString([]byte(value)), inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1])} {
-			forms[form] = digest(value)
+			forms[form] = digest.Of(value)
 		}
 	}
 	var pairs []string
@@ -163,7 +158,7 @@ func (s *secrets) fields(ref replay.Ref, object *replay.Object) map[string]any {
 			if section == "data" {
 				text = decoded(text)
 			}
-			digests[key] = digest(text)
+			digests[key] = digest.Of(text)
 		}
 		if delete(shown, section); len(digests) > 0 {
 			shown[section] = digests
@@ -174,7 +169,7 @@ func (s *secrets) fields(ref replay.Ref, object *replay.Object) map[string]any {
 	annotations, _ := metadata["annotations"].(map[string]any)
 	for key, annotation := range annotations {
 		if text, _ := annotation.(string); strings.Contains(key, "last-applied") || strings.Contains(text, `ata":`) {
-			annotations[key] = digest(text)
+			annotations[key] = digest.Of(text)
 		}
 	}
 	return shown
