@@ -123,13 +123,16 @@ type Call struct {
 	// Origin is the pass that started the calling goroutine, if that pass has since ended.
 	Origin int `json:"origin,omitempty"`
 
-	// Code is the HTTP status that the caller got. Reason and Message explain a refusal.
+	// Code is the HTTP status that the caller got, or [CodeGaveUp]. Reason and Message explain a refusal.
 	Code    int    `json:"code"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Fault is "fail" or "loseReply" if the answer was injected.
 	Fault string `json:"fault,omitempty"`
 }
+
+// CodeGaveUp is the Code of a call whose caller stopped waiting for the answer, as proxies log it.
+const CodeGaveUp = 499
 
 // Writes reports whether the call asks for a change.
 func (c *Call) Writes() bool { return c.Verb != "get" && c.Verb != "list" && c.Verb != "watch" }

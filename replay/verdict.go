@@ -48,6 +48,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Event is the Seq at which it was found.
 	Event int `json:"event,omitempty"`
+	// Step is the scenario step that it is about, if any: the expect, or the fault that never fired.
+	Step *Step `json:"step,omitempty"`
 	// Evidence lists the few events that explain it, by Seq.
 	Evidence []int `json:"evidence,omitempty"`
 	// Details are further lines: values, a diff, stacks. They never hold a Secret's values.
