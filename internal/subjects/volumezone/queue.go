@@ -11,6 +11,8 @@ const (
 	maxBackoff     = 10 * time.Second
 	// flushAfter is how long an unschedulable pod waits if nothing relevant happens.
 	flushAfter = 5 * time.Minute
+	// burst is how long the handlers get to go through a list. Choosing a pod sooner would race with them.
+	burst = time.Millisecond
 )
 
 // queue holds the pending pods, and hands out the one that has been due the longest.
@@ -78,6 +80,7 @@ func (q *queue) next(ctx context.Context) string {
 		select {
 		case <-ctx.Done():
 		case <-q.changed:
+			time.Sleep(burst)
 		case <-time.After(wait):
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,6 +64,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	factory.Start(ctx.Done())
 	defer factory.Shutdown()
 	factory.WaitForCacheSync(ctx.Done())
+	time.Sleep(burst)
 
 	for key := s.queue.next(ctx); key != ""; key = s.queue.next(ctx) {
 		if err := s.Trace(ctx, key, func(ctx context.Context) error { return s.attempt(ctx, key) }); err != nil {
