@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -38,12 +39,22 @@ func BenchmarkRequest(b *testing.B) {
 					obj.SetAnnotations(map[string]string{"n": strconv.Itoa(i)})
 					do(Request{Verb: Update, Name: "a", Body: obj})
 				},
+				"status": func(i int) {
+					obj := deepCopy(c.Get(template.Kind.Resource, "default", "a"))
+					switch obj := obj.(type) {
+					case *corev1.Pod:
+						obj.Status.Message = strconv.Itoa(i)
+					case *unstructured.Unstructured:
+						obj.Object["status"] = map[string]any{"size": int64(i % 10)}
+					}
+					do(Request{Verb: Update, Name: "a", Subresource: "status", Body: obj})
+				},
 				"merge-patch": func(i int) {
 					do(Request{Verb: Patch, Name: "a", PatchType: types.MergePatchType, Patch: fmt.Appendf(nil, `{"metadata":{"annotations":{"n":"%d"}}}`, i)})
 				},
 			}
 		}
-		for _, name := range []string{"get", "create+delete", "update", "merge-patch"} {
+		for _, name := range []string{"get", "create+delete", "update", "status", "merge-patch"} {
 			b.Run(resource+"/"+name, func(b *testing.B) {
 				send := requests(newCluster(b, widgets, manifest))[name]
 				b.ReportAllocs()

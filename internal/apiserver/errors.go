@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,21 +50,6 @@ func invalid(obj kinds.Object, errs field.ErrorList) error {
 		return nil
 	}
 	return apierrors.NewInvalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), inKeyOrder(errs))
-}
-
-// inKeyOrder sorts the errors of each set of labels or annotations, which the libraries find in map order.
-func inKeyOrder(errs field.ErrorList) field.ErrorList {
-	errs = slices.Clone(errs)
-	for start, end := 0, 0; start < len(errs); start = end {
-		path := errs[start].Field
-		for end < len(errs) && errs[end].Field == path {
-			end++
-		}
-		if slices.ContainsFunc([]string{"labels", "annotations", "selector"}, func(name string) bool { return strings.HasSuffix(strings.ToLower(path), name) }) {
-			slices.SortStableFunc(errs[start:end], func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
-		}
-	}
-	return errs
 }
 
 func invalidOptions(kind string, errs field.ErrorList) error {

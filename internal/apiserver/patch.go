@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/reconsim/reconsim/internal/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kinds"
 )
 
@@ -142,15 +144,23 @@ func (c *call) mergeJSON(old kinds.Object, _ map[string]any) (obj kinds.Object, 
 }
 
 func (c *call) mergeStrategically(old kinds.Object, patch map[string]any) (obj kinds.Object, shown string, unknown []error, err error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(old)
-	if err != nil {
-		return nil, "", nil, err
+	merge := func(patch map[string]any) (map[string]any, error) {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(old)
+		if err != nil {
+			return nil, err
+		}
+		return strategicpatch.StrategicMergeMapPatch(content, patch, old)
 	}
-	if content, err = strategicpatch.StrategicMergeMapPatch(content, patch, old); err != nil {
+	content, err := merge(patch)
+	if err != nil {
+		var sent map[string]any // Merging has changed the patch.
+		if kjson.UnmarshalCaseSensitivePreserveInts(c.req.Patch, &sent) == nil {
+			err = cmp.Or(crd.FirstFault(sent, isScalar, func(part map[string]any) error { _, err := merge(part); return err }), err)
+		}
 		return nil, "", nil, strategicRefusal(err)
 	}
 	obj = newLike(old)
-	err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(content, obj, true)
+	err = fromUnstructured(content, obj)
 	if strict, ok := runtime.AsStrictDecodingError(err); ok {
 		unknown, err = strict.Errors(), nil
 	}
@@ -158,6 +168,15 @@ func (c *call) mergeStrategically(old kinds.Object, patch map[string]any) (obj k
 		shown = fmt.Sprintf("%+v", patch)
 	}
 	return obj, shown, unknown, err
+}
+
+// isScalar covers merge keys, without which a patch would have faults that it was not sent with.
+func isScalar(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return false
+	}
+	return true
 }
 
 func strategicRefusal(err error) error {

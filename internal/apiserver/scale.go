@@ -175,8 +175,5 @@ func (c *call) validateScale(scale *autoscalingv1.Scale) error {
 	}
 	errs := validation.ValidateObjectMeta(&scale.ObjectMeta, true, validation.NameIsDNSSubdomain, metadataPath)
 	errs = append(errs, validation.ValidateNonnegativeField(int64(scale.Spec.Replicas), field.NewPath("spec", "replicas"))...)
-	if len(errs) > 0 {
-		return apierrors.NewInvalid(scaleKind.GroupKind(), scale.Name, errs)
-	}
-	return nil
+	return invalid(scale, errs)
 }

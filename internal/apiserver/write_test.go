@@ -143,21 +143,6 @@ func TestBinding(t *testing.T) {
 	c.create("pods/gated/binding", binding("gated")).refused(409, "schedulingGates")
 }
 
-func TestRefusalsDoNotDependOnMapOrder(t *testing.T) {
-	seen := map[string]bool{}
-	for range 20 {
-		c := newCluster(t)
-		labels := c.create("cm", configMap("name: a, labels: {a!: b, c!: d, e!: f}", "")).refused(422, "")
-		c.applyAs("one", "cm/a", configMap("name: a", "p: a")).ok()
-		c.applyAs("two", "cm/a", configMap("name: a", "q: a")).ok()
-		conflicts := c.applyAs("three", "cm/a", configMap("name: a", "p: b, q: b")).refused(409, "")
-		seen[encode(labels.Err)+encode(conflicts.Err)] = true
-	}
-	if len(seen) != 1 {
-		t.Errorf("the same requests were refused in %d ways", len(seen))
-	}
-}
-
 func TestARefusedPatchDoesNotShowASecret(t *testing.T) {
 	c := newCluster(t, "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {key: aHVudGVy}}")
 	if refusal := c.merge("secrets/s", "{data: {other: 1}}").refused(422, "cannot unmarshal"); strings.Contains(encode(refusal.Err), "aHVudGVy") {

@@ -51,7 +51,12 @@ func (v *Version) Prune(obj *unstructured.Unstructured) (unknown []string, err e
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, schema)
 	malformed, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if malformed != nil {
-		return nil, malformed
+		return nil, FirstFault(obj.Object, nil, func(fields map[string]any) error {
+			if malformed := objectmeta.Coerce(nil, fields, schema, false, false); malformed != nil {
+				return malformed
+			}
+			return nil
+		})
 	}
 	return append(unknown, embedded...), nil
 }

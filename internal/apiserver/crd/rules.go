@@ -37,7 +37,7 @@ var Rules = &kinds.Rules{
 	ValidateName: func(string, bool) []string { return nil },
 	Validate:     validateNew,
 	ValidateUpdate: func(obj, old kinds.Object) field.ErrorList {
-		return validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(typed(obj)), internal(typed(old)))
+		return inOrder(validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(typed(obj)), internal(typed(old))))
 	},
 	ValidateStatusUpdate: func(obj, old kinds.Object) field.ErrorList {
 		return validateDefinitionStatus(internal(typed(obj)), internal(typed(old)))
@@ -69,7 +69,7 @@ func validateNew(obj kinds.Object) field.ErrorList {
 		essence.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval}
 	}
 	errs, _ := verdicts.Get(digestOf(&essence), func() (field.ErrorList, error) {
-		return validation.ValidateCustomResourceDefinition(context.Background(), internal(&essence)), nil
+		return inOrder(validation.ValidateCustomResourceDefinition(context.Background(), internal(&essence))), nil
 	})
 	return errs
 }

@@ -102,12 +102,6 @@ func (v *Version) validateStatusUpdate(obj, old kinds.Object) (errs field.ErrorL
 	return v.checkRules(errs, fields, before, cel.WithRatcheting(pairs))
 }
 
-// inOrder sorts errors that the libraries find in map order, since they reach the log.
-func inOrder(errs field.ErrorList) field.ErrorList {
-	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) })
-	return errs
-}
-
 func (v *Version) checkType(obj kinds.Object) (errs field.ErrorList) {
 	custom, gvk := obj.(*unstructured.Unstructured), v.Kind.GVK
 	if kind := custom.GetKind(); kind != gvk.Kind {
@@ -142,7 +136,8 @@ func (v *Version) checkRules(errs field.ErrorList, fields map[string]any, before
 	for _, failure := range failures {
 		failure.BadValue = v.typeShown(failure)
 	}
-	return append(errs, inOrder(failures)...)
+	slices.SortStableFunc(failures, byField) // A field's rules keep their order.
+	return append(errs, failures...)
 }
 
 // typeShown returns what version 1.34 shows in a rule's failure: the value's type, where the library has the value or nothing.
