@@ -1,10 +1,12 @@
 package scenarios
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/choices"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/internal/yamlfile"
 )
@@ -30,8 +32,8 @@ func (l *loader) special(key string, n *yamlfile.Node, into any) (done bool, err
 		into.At = l.at(n)
 		err = l.named("a check", n, into, &into.Name)
 	case *Delete:
-		err = l.named(key, n, into, &into.Object)
-		for _, policy := range propagations {
+		err = cmp.Or(l.named(key, n, into, &into.Object), l.refuseZero(n, "to delete all that match", "count"))
+		for _, policy := range choices.Propagations {
 			if strings.EqualFold(into.Propagation, policy) {
 				into.Propagation = policy
 			}
@@ -42,16 +44,31 @@ func (l *loader) special(key string, n *yamlfile.Node, into any) (done bool, err
 	case *Departure:
 		into.At = l.at(n)
 		err = l.Struct("a departure", n, into)
-	case *int:
-		// In a Go value 0 means "left out", so a written 0 would silently become 1.
-		if (key == "times" || key == "nth") && n.Value == "0" {
-			return true, l.Errorf(n, "%s counts from 1, and is 1 if left out", key)
-		}
-		return false, nil
+	case *StopKubelet:
+		err = cmp.Or(l.Struct(key, n, into), l.refuseZero(n, "to stop it for good", "for"))
+	case *PodRule:
+		err = cmp.Or(l.Struct(key, n, into), l.refuseZero(n, "for the usual few seconds", "startAfter", "stopAfter"))
+	case *Settle, *Limits, *Explore:
+		err = cmp.Or(l.Struct(key, n, into), l.refuseZero(n, "for the default", yamlfile.Keys(into)...))
+	case *Call, *Fail, *LoseReply, *WatchEvent, *ReconcileTurn, *StandInTurn:
+		err = cmp.Or(l.Struct(key, n, into), l.refuseZero(n, "for 1, since it counts from 1", "times", "nth"))
 	default:
 		return false, nil
 	}
 	return true, err
+}
+
+// refuseZero is for the keys whose zero, in a Go value, stands for leaving them out.
+// A written one would silently mean something else.
+func (l *loader) refuseZero(n *yamlfile.Node, leftOut string, keys ...string) error {
+	for _, key := range keys {
+		if value := yamlfile.Lookup(n, key); value != nil {
+			if d, err := time.ParseDuration(value.Value); err == nil && d == 0 { // a bare 0 parses too
+				return l.Errorf(value, "%s must be above zero; leave it out %s", key, leftOut)
+			}
+		}
+	}
+	return nil
 }
 
 // named reads a struct that may be written as just its name.

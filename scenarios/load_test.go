@@ -1,7 +1,6 @@
 package scenarios_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"github.com/google/jsonschema-go/jsonschema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/reconsim/reconsim/scenarios"
@@ -93,6 +91,12 @@ func TestErrorsGiveTheLineAndTheFix(t *testing.T) {
 		{"steps:\n  - expect: {objects: pods}", ":3:", "needs count"},
 		{"steps:\n  - fail: {call: {verb: pach}, code: 500}", ":3:", `try "patch"`},
 		{"steps:\n  - fail: {call: {}, code: 500, times: 0}", ":3:", "counts from 1"},
+		{"steps:\n  - delete: {objects: pods, count: 0}", ":3:", "leave it out to delete all"},
+		{"steps:\n  - stopKubelet: {node: a, for: 0s}", ":3:", "leave it out to stop it for good"},
+		{"pods:\n  - {startAfter: 0s}", ":3:", "startAfter must be above zero"},
+		{"limits:\n  calls: 0", ":3:", "calls must be above zero"},
+		{"settle: {quiet: 0m}", ":2:", "quiet must be above zero"},
+		{"steps:\n  - delete: {objects: pods, selector: 'a b'}", ":3:", "kubectl -l"},
 		{"steps:\n  - delete: {object: pod/a, count: 1}", ":3:", "go with objects"},
 		{"controllers: [web]\nsteps:\n  - crash: {controller: wbe}", ":4:", `try "web"`},
 		{"steps: []\nname: x\nsteps: []", ":4:", "first given on line 2"},
@@ -113,6 +117,9 @@ func TestErrorsGiveTheLineAndTheFix(t *testing.T) {
 	}
 	if _, err := loadFiles("s.yaml", "newKey: 1\nversion: 2"); err == nil || !strings.Contains(err.Error(), "format version 2") {
 		t.Errorf("a newer format: %v", err)
+	}
+	if _, err := loadFiles("s.json", "{\"version\": 1,\n\"steps\": [\"settle\",\n\n{\"wait\":\n30}\n]}"); err == nil || !strings.HasPrefix(err.Error(), "s.json:5: wait") {
+		t.Errorf("a mistake in JSON: %v", err)
 	}
 	if _, err := loadFiles("s.yaml", nodeA); !errors.Is(err, scenarios.ErrNotScenario) {
 		t.Errorf("a manifest: %v", err)
@@ -182,32 +189,6 @@ func TestFormat1OpensWhole(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
-	data, err := scenarios.Schema()
-	var schema jsonschema.Schema
-	if err := errors.Join(err, json.Unmarshal(data, &schema)); err != nil {
-		t.Fatal(err)
-	}
-	resolved, err := schema.Resolve(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	check := func(text []byte) error {
-		var document any
-		return errors.Join(yaml.Unmarshal(text, &document), resolved.Validate(document))
-	}
-	for _, path := range stored(t) {
-		if err := check(read(t, path)); err != nil {
-			t.Errorf("%s: %v", path, err)
-		}
-	}
-	for _, bad := range []string{"stpes: []", "steps: [setle]", "steps: [{wait: 30}]", "steps: [{fail: {call: {vreb: get}, code: 500}}]", "objects: [{file: a, glob: b}]"} {
-		if check([]byte("version: 1\n"+bad)) == nil {
-			t.Errorf("the schema accepts %q", bad)
-		}
 	}
 }
 

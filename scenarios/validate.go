@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/reconsim/reconsim/internal/choices"
 	"github.com/reconsim/reconsim/internal/words"
 )
 
@@ -162,10 +163,8 @@ func (c Check) validate() error {
 	return checkName("check", c.Name, false)
 }
 
-var podOutcomes = []string{"ready", "neverReady", "fail", "succeed"}
-
 func (r PodRule) validate() error {
-	return cmp.Or(checkChoice("outcome", r.Outcome, podOutcomes), checkSelector(r.Selector), checkDurations(r.StartAfter, r.StopAfter, r.RunFor))
+	return cmp.Or(checkChoice("outcome", r.Outcome, choices.PodOutcomes), checkSelector(r.Selector), checkDurations(r.StartAfter, r.StopAfter, r.RunFor))
 }
 
 // validateStart keeps the start where the virtual clock, which begins in 2000 and counts nanoseconds, can go.

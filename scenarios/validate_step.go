@@ -7,17 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/choices"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/internal/yamlfile"
-
-	"k8s.io/apimachinery/pkg/labels"
 )
 
 var (
-	stepNames    = yamlfile.Keys(&Step{})
-	propagations = []string{"Background", "Foreground", "Orphan"}
-	verbs        = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
-	patchOps     = []string{"add", "remove", "replace", "move", "copy", "test"}
+	stepNames = yamlfile.Keys(&Step{})
+	patchOps  = []string{"add", "remove", "replace", "move", "copy", "test"}
 )
 
 func (s *Scenario) validateSteps(steps []Step) error {
@@ -104,9 +101,9 @@ func (d *Delete) validate() error {
 	case d.Count < 0:
 		return errors.New("count cannot be negative")
 	default:
-		_, target = labels.Parse(d.Selector)
+		target = checkSelector(d.Selector)
 	}
-	return cmp.Or(target, checkChoice("propagation", d.Propagation, propagations))
+	return cmp.Or(target, checkChoice("propagation", d.Propagation, choices.Propagations))
 }
 
 func (e *Expect) validate() error {
@@ -162,7 +159,7 @@ func (c Call) validate() error {
 	case c.Verb == "apply":
 		return errors.New(`a server-side apply has the verb "patch"`)
 	}
-	return cmp.Or(checkChoice("verb", c.Verb, verbs), checkCount("nth", c.Nth))
+	return cmp.Or(checkChoice("verb", c.Verb, choices.Verbs), checkCount("nth", c.Nth))
 }
 
 func (s *Scenario) validateDeparture(d Departure) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/runner"
+	"github.com/reconsim/reconsim/internal/schema"
 	"github.com/reconsim/reconsim/internal/standin"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/replay"
@@ -118,9 +119,9 @@ func (a *app) schemaCommand() *cobra.Command {
   # Then start a scenario with: # yaml-language-server: $schema=scenario.schema.json`,
 		Args: arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			schema, err := scenarios.Schema()
+			text, err := schema.JSON()
 			if err == nil {
-				fmt.Fprintln(a.out, strings.TrimSpace(string(schema)))
+				fmt.Fprintln(a.out, string(text))
 			}
 			return err
 		},

@@ -19,14 +19,14 @@ type disk struct{}
 
 func (disk) Open(name string) (fs.File, error) { return os.Open(name) }
 
-// Files reads a file and those that it names, up to MaxSize in all.
+// Files reads a file and those that it names, up to maxSize in all.
 type Files struct {
 	fsys fs.FS
 	left int64
 }
 
 // NewFiles returns a reader of files in fsys.
-func NewFiles(fsys fs.FS) *Files { return &Files{fsys: fsys, left: MaxSize} }
+func NewFiles(fsys fs.FS) *Files { return &Files{fsys: fsys, left: maxSize} }
 
 // Read returns a file's content.
 func (f *Files) Read(name string) ([]byte, error) {
@@ -48,7 +48,7 @@ func (f *Files) Read(name string) ([]byte, error) {
 		}
 	}
 	if f.left -= size; f.left < 0 {
-		return nil, fmt.Errorf("%s: %w", name, ErrTooLarge)
+		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
 	}
 	return data.Bytes(), nil
 }

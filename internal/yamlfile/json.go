@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -28,76 +28,58 @@ func isJSON(data []byte) bool {
 }
 
 // jsonParser turns valid JSON into nodes. The YAML parser refuses some valid JSON, such as
-// surrogate pairs and long keys, and encoding/json gives no lines and hides duplicate keys.
+// surrogate pairs and long keys, and json.Unmarshal gives no lines and hides duplicate keys.
 type jsonParser struct {
-	data []byte
-	line int
+	data    []byte
+	decoder *json.Decoder
+	line    int
 }
 
-func newJSONParser(data []byte) *jsonParser { return &jsonParser{data: data, line: 1} }
-
-func (p *jsonParser) document() (*Node, error) {
-	if p.skip(); len(p.data) == 0 {
-		return nil, io.EOF
-	}
-	return p.value()
+func newJSONParser(data []byte) *jsonParser {
+	p := &jsonParser{data: data, decoder: json.NewDecoder(bytes.NewReader(data)), line: 1}
+	p.decoder.UseNumber()
+	return p
 }
 
-// skip passes white space and separators, which say nothing once the JSON is known to be valid.
-func (p *jsonParser) skip() {
-	for len(p.data) > 0 && strings.IndexByte(" \t\r\n,:", p.data[0]) >= 0 {
-		if p.data[0] == '\n' {
-			p.line++
-		}
-		p.data = p.data[1:]
-	}
+func (p *jsonParser) token() (json.Token, error) {
+	from := p.decoder.InputOffset()
+	token, err := p.decoder.Token()
+	p.line += bytes.Count(p.data[from:p.decoder.InputOffset()], []byte("\n"))
+	return token, err
 }
 
+// value returns the next one, or io.EOF.
 func (p *jsonParser) value() (*Node, error) {
-	n := &Node{Kind: yaml.ScalarNode, Line: p.line}
-	switch p.data[0] {
-	case '{':
-		n.Kind, n.Tag = yaml.MappingNode, "!!map"
-		return n, p.content(n)
-	case '[':
-		n.Kind, n.Tag = yaml.SequenceNode, "!!seq"
-		return n, p.content(n)
-	case '"':
-		n.Tag, n.Style = "!!str", yaml.DoubleQuotedStyle
-		return n, p.text(n)
+	token, err := p.token()
+	if err != nil {
+		return nil, err
 	}
-	end := bytes.IndexAny(p.data, " \t\r\n,]}")
-	n.Value, p.data = string(p.data[:end]), p.data[end:]
+	n := &Node{Kind: yaml.ScalarNode, Line: p.line, Value: "null"}
+	switch token := token.(type) {
+	case json.Delim:
+		if n.Kind, n.Value = yaml.MappingNode, ""; token == '[' {
+			n.Kind = yaml.SequenceNode
+		}
+		err = p.content(n)
+	case string:
+		n.Value, n.Style = token, yaml.DoubleQuotedStyle
+	case json.Number:
+		n.Value = token.String()
+	case bool:
+		n.Value = strconv.FormatBool(token)
+	}
 	n.Tag = n.ShortTag()
-	return n, nil
+	return n, err
 }
 
 func (p *jsonParser) content(n *Node) error {
-	p.data = p.data[1:]
-	for p.skip(); p.data[0] != '}' && p.data[0] != ']'; p.skip() {
+	for p.decoder.More() {
 		child, err := p.value()
 		if err != nil {
 			return err
 		}
 		n.Content = append(n.Content, child)
 	}
-	p.data = p.data[1:]
-	return nil
-}
-
-func (p *jsonParser) text(n *Node) error {
-	end, simple := 1, true
-	for ; p.data[end] != '"'; end++ {
-		simple = simple && p.data[end] != '\\' && p.data[end] < 0x80
-		if p.data[end] == '\\' {
-			end++
-		}
-	}
-	quoted := p.data[:end+1]
-	p.data = p.data[end+1:]
-	if simple {
-		n.Value = string(quoted[1:end])
-		return nil
-	}
-	return json.Unmarshal(quoted, &n.Value)
+	_, err := p.token() // the closing bracket
+	return err
 }

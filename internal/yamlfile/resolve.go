@@ -29,7 +29,7 @@ func (r *resolver) resolve(n *Node, depth int) (*Node, extent, error) {
 	if n.Kind == yaml.AliasNode {
 		return r.alias(n, depth)
 	}
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, extent{}, r.tooDeep(n)
 	}
 	size := extent{bytes: nodeOverhead + int64(len(n.Value))}
@@ -60,14 +60,14 @@ func (r *resolver) alias(n *Node, depth int) (*Node, extent, error) {
 		return nil, size, r.Errorf(n, "the alias *%s lies inside its own anchor", n.Value)
 	case r.allowance < 0:
 		return nil, size, r.Errorf(n, "aliases expand past the limit of %d MiB plus %d times the file's size", aliasAllowance>>20, aliasFactor)
-	case depth+size.depth > MaxDepth:
+	case depth+size.depth > maxDepth:
 		return nil, size, r.tooDeep(n)
 	}
 	return n.Alias, size, nil
 }
 
 func (r *resolver) tooDeep(n *Node) error {
-	return r.Errorf(n, "nesting is deeper than the limit of %d levels", MaxDepth)
+	return r.Errorf(n, "nesting is deeper than the limit of %d levels", maxDepth)
 }
 
 // mapping checks the keys and folds in merge keys: the mapping's own keys win, then the earlier source's.

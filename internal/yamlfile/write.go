@@ -19,7 +19,7 @@ func Tree(value any) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newJSONParser(data).document()
+	return newJSONParser(data).value()
 }
 
 // Marshal is Write for the Tree of a value, with every mapping and list unfolded as kubectl prints them.

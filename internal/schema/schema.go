@@ -1,4 +1,5 @@
-package scenarios
+// Package schema describes scenario files to editors.
+package schema
 
 import (
 	"encoding/json"
@@ -6,41 +7,44 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/reconsim/reconsim/internal/choices"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
-// Schema returns the JSON Schema of a scenario file, for editors. It is generated from the types.
-func Schema() ([]byte, error) {
+// JSON returns the JSON Schema of a scenario file. It is generated from the types.
+func JSON() ([]byte, error) {
 	const duration = `^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
 	forms := writtenForms{
-		reflect.TypeFor[Duration]():   {Description: "A duration, such as 30s or 1h30m.", Types: []string{"string", "integer"}, Pattern: duration, Minimum: new(0.0), Maximum: new(0.0)},
-		reflect.TypeFor[time.Time]():  {Type: "string", Description: "A time, such as 2030-01-02T15:04:05Z."},
-		reflect.TypeFor[[]Manifest](): {AnyOf: []*jsonschema.Schema{definition("manifest"), {Types: []string{"null", "array"}, Items: definition("manifest")}}},
-		reflect.TypeFor[Step]():       definition("step"),
+		reflect.TypeFor[scenarios.Duration]():   {Description: "A duration, such as 30s or 1h30m.", Types: []string{"string", "integer"}, Pattern: duration, Minimum: new(0.0), Maximum: new(0.0)},
+		reflect.TypeFor[time.Time]():            {Type: "string", Description: "A time, such as 2030-01-02T15:04:05Z."},
+		reflect.TypeFor[[]scenarios.Manifest](): {AnyOf: []*jsonschema.Schema{definition("manifest"), {Types: []string{"null", "array"}, Items: definition("manifest")}}},
+		reflect.TypeFor[scenarios.Step]():       definition("step"),
 	}
-	call := schemaOf[Call](forms)
-	call.Properties["verb"].Examples = choices(verbs)
-	forms[reflect.TypeFor[Call]()] = call
+	call := schemaOf[scenarios.Call](forms)
+	call.Properties["verb"].Examples = anys(choices.Verbs)
+	forms[reflect.TypeFor[scenarios.Call]()] = call
 
-	rule := schemaOf[PodRule](forms)
-	rule.Properties["outcome"].Enum = choices(podOutcomes)
-	forms[reflect.TypeFor[PodRule]()] = rule
+	rule := schemaOf[scenarios.PodRule](forms)
+	rule.Properties["outcome"].Enum = anys(choices.PodOutcomes)
+	forms[reflect.TypeFor[scenarios.PodRule]()] = rule
 
-	forms[reflect.TypeFor[Controller]()] = orName(schemaOf[Controller](forms))
-	forms[reflect.TypeFor[Invariant]()] = orName(schemaOf[Invariant](forms))
-	forms[reflect.TypeFor[Check]()] = orName(schemaOf[Check](forms))
-	forms[reflect.TypeFor[Departure]()] = oneKey(schemaOf[Departure](forms))
+	forms[reflect.TypeFor[scenarios.Controller]()] = orName(schemaOf[scenarios.Controller](forms))
+	forms[reflect.TypeFor[scenarios.Invariant]()] = orName(schemaOf[scenarios.Invariant](forms))
+	forms[reflect.TypeFor[scenarios.Check]()] = orName(schemaOf[scenarios.Check](forms))
+	forms[reflect.TypeFor[scenarios.Departure]()] = oneKey(schemaOf[scenarios.Departure](forms))
 
-	deletion := schemaOf[Delete](forms)
-	deletion.Properties["propagation"].Examples = choices(propagations)
+	deletion := schemaOf[scenarios.Delete](forms)
+	deletion.Properties["propagation"].Examples = anys(choices.Propagations)
 	deletion.Properties["gracePeriod"].Maximum = nil // a bare number is seconds
 
-	type stepFields Step // a type of its own, so that only the steps inside it become references
+	type stepFields scenarios.Step // a type of its own, so that only the steps inside it become references
 	step := oneKey(schemaOf[stepFields](forms))
 	step.Properties["delete"] = orName(deletion)
 
-	root := schemaOf[Scenario](forms)
+	root := schemaOf[scenarios.Scenario](forms)
 	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "reconsim scenario"
-	root.Properties["version"].Enum = []any{FormatVersion}
+	root.Properties["version"].Enum = []any{scenarios.FormatVersion}
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a place for anchors."}}
 	root.Defs = map[string]*jsonschema.Schema{
 		"step": {AnyOf: []*jsonschema.Schema{{Enum: []any{"settle"}}, step}},
@@ -59,7 +63,7 @@ type writtenForms = map[reflect.Type]*jsonschema.Schema
 func schemaOf[T any](forms writtenForms) *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: forms})
 	if err != nil {
-		panic(err) // a type of this package that JSON cannot hold: no input leads here
+		panic(err) // a scenario type that JSON cannot hold: no input leads here
 	}
 	return schema
 }
@@ -75,7 +79,7 @@ func oneKey(schema *jsonschema.Schema) *jsonschema.Schema {
 	return schema
 }
 
-func choices(options []string) []any {
+func anys(options []string) []any {
 	values := make([]any, len(options))
 	for i, option := range options {
 		values[i] = option
