@@ -41,8 +41,8 @@ type Verdict struct {
 // Finding is one reason why a run did not pass.
 type Finding struct {
 	Outcome Outcome `json:"outcome"`
-	// Name is the invariant or check, "expect", or for an inconclusive run one of
-	// "limit", "hang", "not-modelled" and "fault-never-fired".
+	// Name is the invariant or check, "expect", or why there is no answer, such as
+	// "limit", "hang", "not-modelled" or "fault-never-fired".
 	Name string `json:"name"`
 	// Message is one sentence on what went wrong.
 	Message string `json:"message"`

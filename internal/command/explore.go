@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -57,17 +58,15 @@ Ctrl-C ends the search and keeps what it has found.`,
 }
 
 func (f *exploreFlags) check(cmd *cobra.Command) (err error) {
-	switch info, missing := os.Stat(f.options.Out); {
+	switch {
 	case cmd.Flags().Changed("runs") && f.options.Runs < 1:
 		return errors.New("--runs must be at least 1")
 	case cmd.Flags().Changed("time") && f.options.Time <= 0:
 		return errors.New("--time must be above zero")
-	case missing == nil && !info.IsDir() || missing != nil && !os.IsNotExist(missing):
-		return fmt.Errorf("--out %s cannot be a folder", f.options.Out)
 	case cmd.Flags().Changed("shard"):
 		f.options.Shard, err = parseShard(f.shard)
 	}
-	return err
+	return cmp.Or(err, checkOutFolder(f.options.Out))
 }
 
 func parseShard(text string) (explore.Shard, error) {

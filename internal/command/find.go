@@ -13,15 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reconsim/reconsim/internal/words"
-	"github.com/reconsim/reconsim/internal/yamlfile"
 	"github.com/reconsim/reconsim/scenarios"
 	"github.com/reconsim/reconsim/scenarios/catalog"
 )
 
 // wholeCatalog names all the bundled scenarios at once.
 const wholeCatalog = "catalog"
-
-var scenarioExtensions = []string{"yaml", "yml", "json"}
 
 // source says where a scenario is. A worker loads it again from there, so that its
 // messages can name lines.
@@ -70,6 +67,14 @@ func (e *entry) name() string {
 	return strings.TrimSuffix(filepath.Base(e.Path), filepath.Ext(e.Path))
 }
 
+// file returns the scenario if its lines are in a file that the user can open.
+func (e *entry) file() *scenarios.Scenario {
+	if e.Bundled {
+		return nil
+	}
+	return e.scenario
+}
+
 // find loads what each argument stands for: a file, a folder's scenarios or a bundled one.
 func (a *app) find(cmd *cobra.Command, args []string) ([]*entry, error) {
 	var entries []*entry
@@ -108,6 +113,17 @@ func (a *app) findOne(cmd *cobra.Command, arg string) ([]*entry, error) {
 	}
 }
 
+func (a *app) findSingle(cmd *cobra.Command, arg string) (*entry, error) {
+	entries, err := a.findOne(cmd, arg)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) > 1 {
+		return nil, fmt.Errorf("%s holds %d scenarios; name one", arg, len(entries))
+	}
+	return entries[0], entries[0].err
+}
+
 func (a *app) findBundled(cmd *cobra.Command, name string) ([]*entry, error) {
 	bundled, known := a.bundled(), []string{wholeCatalog}
 	for _, e := range bundled {
@@ -140,73 +156,6 @@ func (a *app) bundled() (entries []*entry) {
 		}
 	}
 	return entries
-}
-
-func findInFolder(root string) (entries []*entry, err error) {
-	// The separator makes the walk enter a root that is a link.
-	root = filepath.Clean(root) + string(filepath.Separator)
-	err = filepath.WalkDir(root, func(path string, item fs.DirEntry, err error) error {
-		hidden := err == nil && path != root && strings.HasPrefix(item.Name(), ".")
-		switch {
-		case err != nil:
-			return err
-		case hidden && item.IsDir():
-			return filepath.SkipDir
-		case hidden || item.IsDir():
-			return nil
-		}
-		info, err := os.Stat(path)
-		switch {
-		case err == nil && info.IsDir():
-			note("skipped %s, a link to a folder; name it to run it", path)
-		case !slices.Contains(scenarioExtensions, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))):
-		case err == nil && !info.Mode().IsRegular():
-			note("skipped %s, which is not a plain file", path)
-		default:
-			if e := newEntry(source{Path: path}); e.err == nil || meantAsScenario(path) {
-				entries = append(entries, e)
-			}
-		}
-		return nil
-	})
-	if err == nil && len(entries) == 0 {
-		err = fmt.Errorf("no scenario found in %s; one is a .yaml, .yml or .json file that starts with \"version: %d\"", root, scenarios.FormatVersion)
-	}
-	return entries, err
-}
-
-// historyKeys are in no Kubernetes object, so they give a scenario away whatever else it has.
-var historyKeys = []string{"steps", "controllers", "invariants", "schedule"}
-
-// meantAsScenario tells a broken scenario from the other files that lie beside scenarios.
-// In doubt it is a scenario, and so an error.
-func meantAsScenario(path string) bool {
-	data, err := yamlfile.NewFiles(yamlfile.Disk).Read(path)
-	if err != nil {
-		return true
-	}
-	objects, others := 0, 0
-	for document, err := range (yamlfile.File{}).Documents(data) {
-		has := func(keys ...string) bool {
-			return slices.ContainsFunc(keys, func(key string) bool { return yamlfile.Lookup(document, key) != nil })
-		}
-		switch {
-		case err != nil || has(historyKeys...):
-			return true
-		case has("apiVersion") || yamlfile.IsList(document) && len(document.Content) > 0 && yamlfile.Lookup(document.Content[0], "apiVersion") != nil:
-			objects++
-		case has("exitCode"): // the output of --json
-			others++
-		case has("version", "name", "description", "objects") || !yamlfile.IsMapping(document):
-			return true
-		default:
-			others++
-		}
-	}
-	if others > 0 && !strings.HasPrefix(filepath.Base(path), "kustomiz") {
-		note("skipped %s, which holds neither a scenario nor Kubernetes objects", path)
-	}
-	return objects+others == 0
 }
 
 // completeScenarios offers bundled scenarios by name, and otherwise files.

@@ -24,9 +24,6 @@ type job struct {
 	// LogFile is written as the run goes, so that it outlives a crash.
 	LogFile string
 	Verbose bool
-	// KeepWorker lets the process do another job. Otherwise each run has a new one,
-	// so that no scenario's outcome depends on what another left in a package variable.
-	KeepWorker bool
 }
 
 type jobResult struct {
@@ -38,7 +35,7 @@ type jobResult struct {
 // do runs in the worker. It also reports whether the process is spent.
 func (j job) do(program *runner.Program) (jobResult, bool) {
 	result, err := j.run(program)
-	spent := !j.KeepWorker || result != nil && result.Poisoned
+	spent := result != nil && result.Poisoned
 	if err != nil {
 		return jobResult{Error: err.Error()}, spent
 	}
@@ -71,29 +68,30 @@ func (j job) run(program *runner.Program) (*runner.Result, error) {
 	return result, errors.Join(log.err, file.Close())
 }
 
-// executor has jobs done by worker processes.
+// executor has jobs done by worker processes. No process serves two scenarios, so that
+// no outcome depends on what another scenario left in a package variable.
 type executor struct {
-	pool    *worker.Pool[job, jobResult]
-	timeout time.Duration
+	options worker.Options
 	// scratch holds the logs that nobody asked to keep.
 	scratch string
 }
 
-func newExecutor(workers int, timeout time.Duration, verbose bool) (*executor, error) {
+func newExecutor(timeout time.Duration, verbose bool) (*executor, error) {
 	scratch, err := os.MkdirTemp("", "simrun-")
 	if err != nil {
 		return nil, err
 	}
-	options := worker.Options{Role: runRole, Size: workers, Timeout: timeout}
+	options := worker.Options{Role: runRole, Size: 1, Timeout: timeout}
 	if verbose {
 		options.Output = os.Stderr
 	}
-	return &executor{worker.NewPool[job, jobResult](options), timeout, scratch}, nil
+	return &executor{options, scratch}, nil
 }
 
-func (x *executor) close() {
-	x.pool.Close()
-	_ = os.RemoveAll(x.scratch)
+func (x *executor) close() { _ = os.RemoveAll(x.scratch) }
+
+func (x *executor) newWorker() *worker.Pool[job, jobResult] {
+	return worker.NewPool[job, jobResult](x.options)
 }
 
 // attempt is a run that has ended.
@@ -104,8 +102,14 @@ type attempt struct {
 	log *replay.Log
 }
 
-// run does a job. With no LogFile in it, the log goes to a scratch file.
+// run does a job in a process of its own. With no LogFile in it, the log goes to a scratch file.
 func (x *executor) run(ctx context.Context, j job) (*attempt, error) {
+	own := x.newWorker()
+	defer own.Close()
+	return x.runOn(ctx, own, j)
+}
+
+func (x *executor) runOn(ctx context.Context, pool *worker.Pool[job, jobResult], j job) (*attempt, error) {
 	if j.LogFile == "" {
 		file, err := os.CreateTemp(x.scratch, "*.jsonl")
 		if err != nil {
@@ -114,9 +118,9 @@ func (x *executor) run(ctx context.Context, j job) (*attempt, error) {
 		j.LogFile = file.Name()
 		_ = file.Close()
 	}
-	result, err := x.pool.Do(ctx, j)
+	result, err := pool.Do(ctx, j)
 	if death, died := errors.AsType[*worker.Death](err); died {
-		return finishLog(j.LogFile, verdictOfDeath(death, x.timeout))
+		return finishLog(j.LogFile, verdictOfDeath(death, x.options.Timeout))
 	}
 	if err == nil && result.Error != "" {
 		err = errors.New(result.Error)

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,15 @@ func (o *outputs) check(all []chosen) error {
 	for _, c := range all {
 		inputs = append(inputs, c.Path)
 	}
-	return checkOutputs(inputs, o.log, o.html, o.junit)
+	return cmp.Or(checkOutputs(inputs, o.log, o.html, o.junit), checkOutFolder(o.failures))
+}
+
+// checkOutFolder accepts a folder, or a place where one can be made.
+func checkOutFolder(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("--out takes a folder, and %s cannot be made one", path)
+	}
+	return nil
 }
 
 func checkOutputs(inputs []string, paths ...string) error {

@@ -45,7 +45,7 @@ func (a *app) replay(ctx context.Context, path string, timeout time.Duration, ve
 		return fmt.Errorf("%s needs the exact runtime, on which it was recorded, and this simrun has the stock one.\n"+
 			"Build one that has it, with \"simrun build -o simrun-exact ./cmd/simrun\"; tests get it from \"simrun test\"", path)
 	}
-	x, err := newExecutor(1, timeout, verbose)
+	x, err := newExecutor(timeout, verbose)
 	if err != nil {
 		return err
 	}

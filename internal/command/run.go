@@ -64,6 +64,10 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	if f.update && (f.seed != nil || f.settings != nil) {
 		return errors.New("a golden file describes its scenario as written, so --update does not go with --seed or --set")
 	}
+	// Even a run that cannot start writes its reports, so the arguments are protected first.
+	if err := checkOutputs(args, f.junit); err != nil {
+		return err
+	}
 	all, err := f.choose(a, cmd, args)
 	if err != nil {
 		return errors.Join(err, f.writeReports(a, []report.Result{invalid("simrun", "", err)}))
@@ -71,7 +75,7 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 	if err := f.check(all); err != nil {
 		return err
 	}
-	x, err := newExecutor(min(f.workers, len(all)), f.timeout, f.verbose)
+	x, err := newExecutor(f.timeout, f.verbose)
 	if err != nil {
 		return err
 	}

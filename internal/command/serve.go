@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/serve"
+	"github.com/reconsim/reconsim/internal/yamlfile"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -93,16 +94,25 @@ func (a *app) readManifests(cmd *cobra.Command, args []string) ([]scenarios.Mani
 	if len(args) == 0 {
 		return nil, nil
 	}
-	e, err := a.findSingle(cmd, args[0])
-	if errors.Is(err, scenarios.ErrNotScenario) {
-		data, err := os.ReadFile(e.Path)
+	path := args[0]
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		e, err := a.findSingle(cmd, path)
 		if err != nil {
 			return nil, err
 		}
-		return scenarios.ParseManifests(data, e.Path)
+		return e.scenario.Objects, nil
 	}
+	// It is read once, since it may be a pipe.
+	data, err := yamlfile.NewFiles(yamlfile.Disk).Read(path)
 	if err != nil {
 		return nil, err
 	}
-	return e.scenario.Objects, nil
+	sc, err := scenarios.Parse(data, path)
+	switch {
+	case errors.Is(err, scenarios.ErrNotScenario):
+		return scenarios.ParseManifests(data, path)
+	case err != nil:
+		return nil, err
+	}
+	return sc.Objects, nil
 }

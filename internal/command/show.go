@@ -66,9 +66,14 @@ func (a *app) show(cmd *cobra.Command, path, html, check string, verbose bool) e
 	options := report.Options{Verbose: verbose, Color: a.color}
 	verdict := log.Verdict()
 	if check != "" {
-		if verdict, err = a.judgeAgain(cmd, log, check); err != nil {
+		e, err := a.findSingle(cmd, check)
+		if err != nil {
 			return err
 		}
+		if verdict, err = judge.Log(log, e.scenario, a.program.Invariants); err != nil {
+			return err
+		}
+		options.Scenario = e.file()
 		options.Verdict, a.exitCode = verdict, verdict.Outcome.ExitCode()
 		if log.Truncated {
 			noteCutShort(path, len(log.Events))
@@ -88,25 +93,6 @@ func (a *app) show(cmd *cobra.Command, path, html, check string, verbose bool) e
 		return writePage(html, log, options)
 	}
 	return nil
-}
-
-func (a *app) judgeAgain(cmd *cobra.Command, log *replay.Log, file string) (*replay.Verdict, error) {
-	e, err := a.findSingle(cmd, file)
-	if err != nil {
-		return nil, err
-	}
-	return judge.Log(log, e.scenario, a.program.Invariants)
-}
-
-func (a *app) findSingle(cmd *cobra.Command, arg string) (*entry, error) {
-	entries, err := a.findOne(cmd, arg)
-	if err != nil {
-		return nil, err
-	}
-	if len(entries) > 1 {
-		return nil, fmt.Errorf("%s holds %d scenarios; name one", arg, len(entries))
-	}
-	return entries[0], entries[0].err
 }
 
 // moment is a cluster just after an event.

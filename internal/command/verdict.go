@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -69,21 +70,22 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 			verdict = nondeterministic(verdict, *divergence)
 		}
 	}
-	r.options.Verdict = &verdict
+	r.options.Verdict, r.options.Scenario = &verdict, c.file()
 	r.result = report.NewResult(log, r.options)
 	r.result.Seconds = time.Since(began).Seconds()
 	if !c.Bundled {
-		r.result.Path, r.result.Line = c.Path, lineOf(c.Path, verdict)
+		r.result.Path, r.result.Line = c.Path, lineOf(c.Path, r.result)
 	}
 	return r
 }
 
-// compare does a job some more times, and returns the first difference from log.
+// compare does a job some more times in one new process, and returns the first difference from log.
 func (x *executor) compare(ctx context.Context, j job, log *replay.Log, times int) (*replay.Finding, error) {
 	j.LogFile, j.Verbose = "", false
-	for left := times; left > 0; left-- {
-		j.KeepWorker = left > 1
-		again, err := x.run(ctx, j)
+	shared := x.newWorker()
+	defer shared.Close()
+	for range times {
+		again, err := x.runOn(ctx, shared, j)
 		if err != nil {
 			return nil, err
 		}
@@ -114,15 +116,16 @@ func nondeterministic(first replay.Verdict, divergence replay.Finding) replay.Ve
 func invalid(name, path string, err error) report.Result {
 	verdict := replay.Verdict{Outcome: replay.Invalid, Findings: []replay.Finding{{Outcome: replay.Invalid, Message: err.Error()}}}
 	result := report.NewResult(&replay.Log{Header: replay.Header{Name: name}}, report.Options{Verdict: &verdict})
-	result.Path, result.Line = path, lineOf(path, verdict)
+	result.Path, result.Line = path, lineOf(path, result)
 	return result
 }
 
-// lineOf returns the line of the scenario's file that the verdict blames, or 0.
-func lineOf(path string, verdict replay.Verdict) (line int) {
+// lineOf returns the line of the scenario's file that the deciding finding blames, or 0.
+func lineOf(path string, result report.Result) (line int) {
 	place, err := regexp.Compile(regexp.QuoteMeta(path) + `:(\d+)`)
-	if err == nil && path != "" && len(verdict.Findings) > 0 {
-		if match := place.FindStringSubmatch(verdict.Findings[0].Message); match != nil {
+	if err == nil && path != "" && len(result.Findings) > 0 {
+		finding := result.Findings[0]
+		if match := place.FindStringSubmatch(cmp.Or(string(finding.Place), finding.Message)); match != nil {
 			line, _ = strconv.Atoi(match[1])
 		}
 	}

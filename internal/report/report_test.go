@@ -79,6 +79,46 @@ func TestAFailureShowsItsEvidenceAndTheNextCommand(t *testing.T) {
 	}
 }
 
+func TestAFindingIsPlacedAtItsStepOrInvariant(t *testing.T) {
+	scenario, err := scenarios.Parse([]byte(`version: 1
+steps:
+  - expect: {object: node/a}
+  - expect: {object: node/a}
+  - interleave:
+      before: {verb: get}
+      steps:
+        - expect: {object: node/b}
+        - expect: {object: node/c}
+        - expect: {object: node/c}
+invariants:
+  - {name: one, always: "true"}
+  - {name: twice, always: "true"}
+  - {name: twice, never: "false"}
+schedule:
+  - fail: {call: {verb: get}, code: 500}
+`), "s.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		finding replay.Finding
+		want    scenarios.Position
+	}{
+		{replay.Finding{Step: &replay.Step{Number: 2, Text: "expect node/a"}}, "s.yaml:4"},
+		{replay.Finding{Step: &replay.Step{Number: 3, Text: "expect node/b"}}, "s.yaml:8"},
+		{replay.Finding{Step: &replay.Step{Number: 3, Text: "expect node/c"}}, "s.yaml:5"},
+		{replay.Finding{Step: &replay.Step{Text: "fail get with 500"}}, "s.yaml:16"},
+		{replay.Finding{Name: "one"}, "s.yaml:12"},
+		{replay.Finding{Name: "twice"}, ""},
+		{replay.Finding{Name: "converges"}, ""},
+	} {
+		verdict := &replay.Verdict{Outcome: replay.Violated, Findings: []replay.Finding{c.finding}}
+		if got := report.NewResult(&replay.Log{}, report.Options{Verdict: verdict, Scenario: scenario}).Findings[0].Place; got != c.want {
+			t.Errorf("%s%+v is at %q, want %q", c.finding.Name, c.finding.Step, got, c.want)
+		}
+	}
+}
+
 const hostile = "</script><img src=x onerror=alert(1)>]]>\x1b[31m\n::error::x\n##[group]$(echo run)'`"
 
 func hostileRun(t *testing.T) *replay.Log {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 // Options say how a run is reported.
@@ -17,6 +18,8 @@ type Options struct {
 	// Verdict, if set, is reported instead of the log's own.
 	// One that has passed but keeps its findings is reported as a known failure.
 	Verdict *replay.Verdict
+	// Scenario, if it was read from a file, gives findings their Place.
+	Scenario *scenarios.Scenario
 }
 
 // Result is all that the short reports say about one run. It needs no log, holds no
@@ -38,7 +41,9 @@ type Result struct {
 // Finding is a reason why a run did not pass, with the events that explain it.
 type Finding struct {
 	replay.Finding
-	Rows []Row `json:"events,omitempty"`
+	// Place is where its step or invariant is written, if that is known.
+	Place scenarios.Position `json:"place,omitempty"`
+	Rows  []Row              `json:"events,omitempty"`
 }
 
 // NewResult condenses a run. With Options.Verdict set, the log need only have a name.
@@ -48,10 +53,13 @@ func (h *history) result(opts Options) Result {
 	verdict := h.verdict(opts)
 	result := Result{Name: h.log.Header.Name, Outcome: verdict.Outcome, Stats: verdict.Stats}
 	for _, finding := range verdict.Findings {
-		rows := h.evidence(finding)
+		place, rows := placeOf(opts.Scenario, finding), h.evidence(finding)
 		finding.Message, finding.Cause = h.secrets.text(finding.Message), h.secrets.text(finding.Cause)
 		finding.Details = h.secrets.texts(finding.Details)
-		result.Findings = append(result.Findings, Finding{finding, rows})
+		if step := finding.Step; step != nil {
+			finding.Step = &replay.Step{Number: step.Number, Text: h.secrets.text(step.Text)}
+		}
+		result.Findings = append(result.Findings, Finding{finding, place, rows})
 	}
 	if verdict.Outcome != replay.Passed {
 		result.Command = Quote(opts.Command)

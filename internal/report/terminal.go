@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -108,31 +107,4 @@ func (t terminal) row(columns table, row Row) {
 		"  ", t.paint(cyan, pad(row.Actor, columns.actor)),
 		"  ", t.paint(plain, pad(columns.actionOf(row), columns.action)),
 		"  ", t.paint(outcome, words.Shorten(row.Outcome, 400)))
-}
-
-var shellWord = regexp.MustCompile(`^[\pL\pN_@%+:,./-][\pL\pM\pN_@%+=:,./-]*$`)
-
-// Quote returns a command as it would be typed into a shell.
-func Quote(argv []string) string {
-	quoted := make([]string, len(argv))
-	for i, arg := range argv {
-		switch {
-		case shellWord.MatchString(arg):
-			quoted[i] = arg
-		case words.Printable(arg) == arg:
-			// The empty quotes keep a CI runner's marker out of the printed command.
-			quoted[i] = "'" + strings.NewReplacer("'", `'\''`, "##[", "##''[").Replace(arg) + "'"
-		default:
-			quoted[i] = "$'"
-			for _, b := range []byte(arg) {
-				if shellWord.Match([]byte{b}) {
-					quoted[i] += string(rune(b))
-				} else {
-					quoted[i] += fmt.Sprintf(`\%03o`, b)
-				}
-			}
-			quoted[i] += "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

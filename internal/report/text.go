@@ -82,6 +82,14 @@ func (r Result) about() string {
 	return r.Findings[0].Name
 }
 
+// reason gives the deciding finding on one line.
+func (r Result) reason() string {
+	if len(r.Findings) == 0 {
+		return exercised(r.Stats)
+	}
+	return words.Printable(r.about() + ": " + r.Findings[0].Message)
+}
+
 func (t terminal) passed(r Result) {
 	t.headline(r.Outcome, r.Name, r.about())
 	if len(r.Findings) > 0 {
@@ -106,8 +114,15 @@ func judged(stats replay.Stats) string {
 }
 
 func (t terminal) finding(r Result, finding Finding) {
-	t.headline(cmp.Or(finding.Outcome, r.Outcome), r.Name, finding.Name)
+	outcome, about := cmp.Or(finding.Outcome, r.Outcome), finding.Name
+	if about == string(outcome) {
+		about = ""
+	}
+	t.headline(outcome, r.Name, about)
 	t.block("  ", plain, finding.Message)
+	if finding.Place != "" {
+		t.line("  ", t.paint(faint, "at "+string(finding.Place)))
+	}
 	if len(finding.Rows) > 0 {
 		t.line()
 		columns := newTable(finding.Rows)
@@ -124,55 +139,4 @@ func (t terminal) finding(r Result, finding Finding) {
 		t.line("  ", t.paint(faint, "If this is intended, add to the scenario:"))
 		t.block("    ", plain, finding.Waiver)
 	}
-}
-
-// Overall returns the outcome of several runs: invalid input first, since then not everything
-// was run; then nondeterminism, a violation, an inconclusive run. No runs at all are invalid.
-func Overall(results []Result) replay.Outcome {
-	for _, outcome := range outcomesByWeight {
-		if slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == outcome }) {
-			return outcome
-		}
-	}
-	return replay.Invalid
-}
-
-var outcomesByWeight = []replay.Outcome{replay.Invalid, replay.Nondeterministic, replay.Violated, replay.Inconclusive, replay.Passed}
-
-// Summary ends the report of several runs: those that did not pass, once more, and the counts.
-func Summary(w io.Writer, results []Result, colored bool) {
-	t := terminal{w, colored}
-	_, c := label(Overall(results))
-	t.line(t.paint(bold+";"+c, tally(results)))
-	nameWidth, outcomeWidth := 0, 0
-	failures := slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Outcome == replay.Passed })
-	for _, r := range failures {
-		nameWidth, outcomeWidth = max(nameWidth, width(r.place())), max(outcomeWidth, len(r.Outcome))
-	}
-	for _, r := range failures {
-		_, c := label(r.Outcome)
-		t.line("  ", t.paint(c, pad(string(r.Outcome), outcomeWidth)), "  ", t.paint(plain, pad(r.place(), nameWidth)), "  ", t.paint(plain, r.about()))
-	}
-}
-
-func (r Result) place() string { return cmp.Or(r.Path, r.Name) }
-
-func countOutcomes(results []Result) map[replay.Outcome]int {
-	counts := map[replay.Outcome]int{}
-	for _, r := range results {
-		counts[r.Outcome]++
-	}
-	return counts
-}
-
-// tally gives "5 scenarios: 4 passed, 1 violated".
-func tally(results []Result) string {
-	var parts []string
-	counts := countOutcomes(results)
-	for _, outcome := range slices.Backward(outcomesByWeight) {
-		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
-		}
-	}
-	return strings.TrimSuffix(words.Count(len(results), "scenario")+": "+strings.Join(parts, ", "), ": ")
 }
