@@ -1,7 +1,9 @@
 package invariants
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +32,15 @@ func ready(name string, invalid error, observer func() Observer) Invariant {
 	}}
 }
 
+// pattern compiles a parameter that is a regular expression. An empty one matches nothing.
+func pattern(parameter, text string) (matches func(string) bool, err error) {
+	compiled, err := regexp.Compile(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", parameter, err)
+	}
+	return func(message string) bool { return text != "" && compiled.MatchString(message) }, nil
+}
+
 // from reports whether a hosted controller caused the event. Empty names match any.
 func from(event *replay.Event, controller, reconciler string) bool {
 	return event.Hosted() && (controller == "" || controller == event.Actor) && (reconciler == "" || reconciler == event.Reconciler)
@@ -48,8 +59,7 @@ func isEviction(event *replay.Event) bool {
 
 // isTransient reports whether a call failed in a way that says nothing about the request.
 func isTransient(call *replay.Call) bool {
-	const gaveUp = 499
-	return call.Fault != "" || call.Code >= gaveUp || call.Code == http.StatusTooManyRequests || call.Reason == "Conflict"
+	return call.Fault != "" || call.Code >= replay.CodeGaveUp || call.Code == http.StatusTooManyRequests || call.Reason == "Conflict"
 }
 
 func sameRequest(a, b *replay.Call) bool {
@@ -64,6 +74,12 @@ func (f *failures) note(event *replay.Event) {
 	if event.Call.Failed() {
 		*f = append(*f, event)
 	}
+}
+
+// actorPass names a pass. Pass 0 stands for all that a controller does outside its passes.
+type actorPass struct {
+	actor string
+	pass  int
 }
 
 // keyed reports whether a pass is a reconcile or a marked pass, and not a whole process.

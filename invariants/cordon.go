@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +30,7 @@ type Cordon struct {
 
 // Validate reports a mistake in the parameters.
 func (p Cordon) Validate() error {
-	_, err := regexp.Compile(p.UnlessError)
+	_, err := pattern("unlessError", p.UnlessError)
 	return err
 }
 
@@ -40,7 +39,7 @@ func (p Cordon) Validate() error {
 // than those that remove pods failed through no fault of its own, or if someone else
 // uncordoned the Node. A process that never returns is judged once the cluster has settled.
 func CordonAlwaysPatched(p Cordon) Invariant {
-	excuse, err := regexp.Compile(p.UnlessError)
+	excuse, err := pattern("unlessError", p.UnlessError)
 	return ready("cordon-always-patched", err, func() Observer {
 		return (&cordons{
 			Cordon: p, excuse: excuse, pods: newSightings(pods), nodes: newSightings(nodes),
@@ -49,15 +48,9 @@ func CordonAlwaysPatched(p Cordon) Invariant {
 	})
 }
 
-// actorPass names a pass. Pass 0 stands for all that a controller does outside its passes.
-type actorPass struct {
-	actor string
-	pass  int
-}
-
 type cordons struct {
 	Cordon
-	excuse      *regexp.Regexp
+	excuse      func(message string) bool
 	pods, nodes *sightings
 	passes      map[actorPass]*drainPass
 	// lifted holds the event that last uncordoned each node.
@@ -106,7 +99,7 @@ func (c *cordons) observe(run *Run, event *replay.Event) {
 	case event.Type == replay.Called && !kinds.Incidental(event.Call.Ref.Resource):
 		c.noteCall(run, key, event)
 	case event.Type == replay.Ended:
-		excused := event.Result.Label == crashed || c.UnlessError != "" && len(event.Result.Errors) > 0 && c.excuse.MatchString(event.Result.Errors[0].Message)
+		excused := event.Result.Label == crashed || len(event.Result.Errors) > 0 && c.excuse(event.Result.Errors[0].Message)
 		if !excused {
 			c.judge(run, key, event)
 		}

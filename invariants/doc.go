@@ -6,6 +6,8 @@
 // controller: [CordonAlwaysPatched], [NonEvictableNeverEvicted], [StaleFailuresCleared],
 // [TerminalErrorsNotRequeued] and [MissingVolumeIsUnschedulable].
 //
+// Pass an invariant to sim.Invariant to have it judge runs, or to [Try] for a stored log.
+//
 // Safety is judged after every event, and liveness once faults have stopped. An invariant
 // that never had anything to judge makes the run inconclusive, unless it sets AllowIdle.
 // A controller's memory is not in the log, so no invariant can see it.

@@ -94,8 +94,10 @@ func (p Eviction) Validate() error {
 			return fmt.Errorf("unknown protection %q; %s", name, words.Suggest(name, slices.Sorted(maps.Keys(protections))))
 		}
 	}
-	_, err := labels.Parse(p.Selector)
-	return err
+	if _, err := labels.Parse(p.Selector); err != nil {
+		return fmt.Errorf("selector: %w", err)
+	}
+	return nil
 }
 
 // active returns the names of the protections that are on.

@@ -59,10 +59,8 @@ func (s *sightings) observe(run *Run, event *replay.Event) {
 		}
 		who := viewer{event.Actor, seen.Namespace, seen.Name}
 		history := s.shown[who]
-		if last := len(history) - 1; last >= 0 && history[last].version == seen.ResourceVersion && history[last].event.Pass == event.Pass {
-			if event.Type == history[last].event.Type {
-				continue
-			}
+		if last := len(history) - 1; last >= 0 && history[last].version == seen.ResourceVersion && history[last].event.Pass == event.Pass && history[last].event.Type == event.Type {
+			continue
 		}
 		s.shown[who] = append(history, sighting{event, seen.ResourceVersion})
 	}

@@ -37,16 +37,16 @@ type Terminal struct {
 
 // Validate reports a mistake in the parameters.
 func (p Terminal) Validate() error {
-	_, err := regexp.Compile(p.Permanent)
+	_, err := pattern("permanent", p.Permanent)
 	return err
 }
 
 // TerminalErrorsNotRequeued promises that after a permanent failure a key runs again only for
 // an independent cause, and that once the cluster has settled every valid object has its child.
 func TerminalErrorsNotRequeued(p Terminal) Invariant {
-	permanent, err := regexp.Compile(p.Permanent)
+	permanent, err := pattern("permanent", p.Permanent)
 	return ready("terminal-errors-not-requeued", err, func() Observer {
-		return (&terminals{Terminal: p, pattern: permanent, open: map[int]*attempt{}, last: map[queueKey]*attempt{}}).observe
+		return (&terminals{Terminal: p, isPermanent: permanent, open: map[int]*attempt{}, last: map[queueKey]*attempt{}}).observe
 	})
 }
 
@@ -60,9 +60,9 @@ type queueKey struct{ actor, reconciler, key string }
 
 type terminals struct {
 	Terminal
-	pattern *regexp.Regexp
-	open    map[int]*attempt
-	last    map[queueKey]*attempt
+	isPermanent func(message string) bool
+	open        map[int]*attempt
+	last        map[queueKey]*attempt
 }
 
 // attempt is one reconcile.
@@ -148,7 +148,7 @@ func (a *attempt) noteCall(run *Run, event *replay.Event) {
 }
 
 func (t *terminals) declared(link replay.Error) bool {
-	return t.Permanent != "" && t.pattern.MatchString(link.Message) || slices.Contains(t.Types, link.Type) || slices.Contains(t.Reasons, link.Reason)
+	return t.isPermanent(link.Message) || slices.Contains(t.Types, link.Type) || slices.Contains(t.Reasons, link.Reason)
 }
 
 func (t *terminals) end(run *Run, before, now *attempt) {

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -82,7 +81,7 @@ func (x *Expectation) covers(ref replay.Ref) bool {
 }
 
 // Holds reports whether the expectation is met. It looks only at what changed since it was last asked.
-func (x *Expectation) Holds(panel *invariants.Panel, now time.Time) bool {
+func (x *Expectation) Holds(panel *Panel, now time.Time) bool {
 	switch {
 	case x.cel != nil:
 		x.cel.last = x.cel.Evaluate(panel, now, nil)
@@ -110,7 +109,7 @@ func (x *Expectation) refOf(object *replay.Object) replay.Ref {
 	return replay.Ref{Resource: x.ref.Resource, Kind: x.ref.Kind, Namespace: object.Meta().GetNamespace(), Name: object.Meta().GetName()}
 }
 
-func (x *Expectation) recount(panel *invariants.Panel) {
+func (x *Expectation) recount(panel *Panel) {
 	update := func(ref replay.Ref) {
 		if delete(x.matching, ref); x.covers(ref) && x.matches(panel.State().Get(ref)) {
 			x.matching[ref] = struct{}{}
@@ -133,7 +132,7 @@ func (x *Expectation) recount(panel *invariants.Panel) {
 }
 
 // Failure explains why the expectation is not met.
-func (x *Expectation) Failure(panel *invariants.Panel, now time.Time) replay.Finding {
+func (x *Expectation) Failure(panel *Panel, now time.Time) replay.Finding {
 	x.Holds(panel, now)
 	var finding replay.Finding
 	switch object := panel.State().Get(x.ref); {
@@ -187,7 +186,7 @@ func (x *Expectation) place() string {
 	return " in namespace " + x.ref.Namespace
 }
 
-func (x *Expectation) wrongCount(panel *invariants.Panel) replay.Finding {
+func (x *Expectation) wrongCount(panel *Panel) replay.Finding {
 	want, tooFew := *x.spec.Count, len(x.matching) < *x.spec.Count
 	what := strings.TrimSpace(x.ref.Resource + " " + x.spec.Selector)
 	finding := replay.Finding{Message: fmt.Sprintf("%d of %s match%s, not %d.", len(x.matching), what, x.place(), want)}

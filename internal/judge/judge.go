@@ -86,27 +86,6 @@ func at(position scenarios.Position, err error) error {
 	return fmt.Errorf("%s: %w", position, err)
 }
 
-// Conclude returns a run's findings, the deciding one first. If there are none, and the
-// scenario is run as written, each invariant that had nothing to judge is inconclusive.
-func Conclude(panel *invariants.Panel, list []invariants.Invariant, generated bool) []replay.Finding {
-	findings := slices.Clone(panel.Findings())
-	slices.SortStableFunc(findings, func(a, b replay.Finding) int { return a.Outcome.ExitCode() - b.Outcome.ExitCode() })
-	if generated || len(findings) > 0 {
-		return findings
-	}
-	judged := panel.Judged()
-	for _, invariant := range list {
-		if !invariant.AllowIdle && judged[invariant.Name] == 0 {
-			findings = append(findings, replay.Finding{
-				Outcome: replay.Inconclusive, Name: invariant.Name, Cause: "idle",
-				Message: "it never had anything to judge.",
-				Details: []string{fmt.Sprintf("make the scenario exercise it, or accept that with {name: %s, allowIdle: true}", invariant.Name)},
-			})
-		}
-	}
-	return findings
-}
-
 // Log judges a stored log against a scenario's invariants and the always-on checks.
 func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invariant) (*replay.Verdict, error) {
 	known := sc.Clone()
@@ -117,7 +96,7 @@ func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invari
 		return nil, err
 	}
 	verdict := &replay.Verdict{Outcome: replay.Passed}
-	panel := invariants.NewPanel(log.Header.Start, list...)
+	panel := NewPanel(log.Header.Start, list...)
 	settled := false
 	for _, event := range log.Events {
 		if event.Type == replay.Finished {

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -66,7 +65,7 @@ func BenchmarkJudgeDrain(b *testing.B) {
 				log, scenario := drainLog(nodes), parse(b, "invariants: ["+set.invariants+"]")
 				for b.Loop() {
 					list, err := judge.Invariants(scenario, nil)
-					panel := invariants.NewPanel(time.Time{}, list...)
+					panel := judge.NewPanel(time.Time{}, list...)
 					for _, event := range log {
 						panel.Observe(event)
 					}

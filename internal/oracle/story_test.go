@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -112,7 +112,7 @@ func (v voice) remove() *replay.Call {
 
 func (s *story) judge(check string, waivers ...scenarios.Waiver) []replay.Finding {
 	sc := &scenarios.Scenario{Checks: []scenarios.Check{{Name: check}, {Name: check, Waive: waivers}}}
-	panel := invariants.NewPanel(time.Time{}, Checks(sc)...)
+	panel := judge.NewPanel(time.Time{}, Checks(sc)...)
 	for _, event := range s.events {
 		panel.Observe(event)
 	}

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsim/reconsim/internal/judge/panel"
 	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -26,10 +26,10 @@ func (n *countingNames) Kind(name string) (*kinds.Kind, error) {
 	return kinds.Builtin().Named(name), nil
 }
 
-func store(panel *invariants.Panel, resource, namespace, name string, labels map[string]string, deleted bool) {
+func store(log *panel.Panel, resource, namespace, name string, labels map[string]string, deleted bool) {
 	object := replay.NewObject(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels}})
 	change := replay.Change{Ref: replay.Ref{Resource: resource, Kind: "Pod", Namespace: namespace, Name: name}, Object: object, Deleted: deleted}
-	panel.Observe(&replay.Event{Seq: len(panel.Events()) + 1, Changes: []replay.Change{change}})
+	log.Observe(&replay.Event{Seq: len(log.Events()) + 1, Changes: []replay.Change{change}})
 }
 
 func evaluator(t testing.TB, text string) (*Evaluator, *countingNames) {
@@ -59,7 +59,7 @@ func TestViewsAgreeWithEvaluatingAfresh(t *testing.T) {
 		if err != nil || len(e.views) == 0 {
 			t.Fatalf("%s has no view: %v", text, err)
 		}
-		random, panel, outcomes := rand.New(rand.NewPCG(1, 2)), invariants.NewPanel(time.Time{}), map[bool]bool{}
+		random, log, outcomes := rand.New(rand.NewPCG(1, 2)), panel.New(time.Time{}), map[bool]bool{}
 		pick := func(from ...string) string { return from[random.IntN(len(from))] }
 		for step := range 600 {
 			var labels map[string]string
@@ -67,16 +67,16 @@ func TestViewsAgreeWithEvaluatingAfresh(t *testing.T) {
 				labels = map[string]string{"on": on}
 			}
 			if deleted := random.IntN(5) < 2; random.IntN(4) == 0 {
-				store(panel, "nodes", "", pick("a", "b"), nil, deleted)
+				store(log, "nodes", "", pick("a", "b"), nil, deleted)
 			} else {
-				store(panel, "pods", pick("x", "y"), pick("a", "b"), labels, deleted)
+				store(log, "pods", pick("x", "y"), pick("a", "b"), labels, deleted)
 			}
 			if random.IntN(3) == 0 {
 				continue
 			}
 			afresh, _ := evaluator(t, text)
-			afresh.catchUp(panel)
-			got, want := e.Evaluate(panel, time.Time{}, nil), (&scope{Evaluator: afresh}).evaluate(whole)
+			afresh.catchUp(log)
+			got, want := e.Evaluate(log, time.Time{}, nil), (&scope{Evaluator: afresh}).evaluate(whole)
 			if got.Failed != types.IsError(want) || got.Holds != (want == types.True) {
 				t.Fatalf("%s, at step %d: got %+v, want %v", text, step, got, want)
 			}
@@ -90,18 +90,18 @@ func TestViewsAgreeWithEvaluatingAfresh(t *testing.T) {
 
 func TestOnlyWhatChangedIsTestedAgain(t *testing.T) {
 	e, names := evaluator(t, `list('pods').all(p, get('nodes', p.metadata.labels.on) == null) && get('cm', 'm') == null`)
-	panel := invariants.NewPanel(time.Time{})
+	log := panel.New(time.Time{})
 	for i := range 100 {
-		store(panel, "pods", "x", fmt.Sprint(i), map[string]string{"on": fmt.Sprint(i % 10)}, false)
+		store(log, "pods", "x", fmt.Sprint(i), map[string]string{"on": fmt.Sprint(i % 10)}, false)
 	}
-	e.Evaluate(panel, time.Time{}, nil)
+	e.Evaluate(log, time.Time{}, nil)
 	for _, change := range []struct {
 		resource, namespace, name string
 		gets                      int
 	}{{"secrets", "x", "s", 0}, {"configmaps", "default", "other", 0}, {"pods", "x", "7", 2}, {"nodes", "", "3", 10}} {
 		names.asked = 0
-		store(panel, change.resource, change.namespace, change.name, map[string]string{"on": "7"}, false)
-		if e.Evaluate(panel, time.Time{}, nil); names.asked != change.gets {
+		store(log, change.resource, change.namespace, change.name, map[string]string{"on": "7"}, false)
+		if e.Evaluate(log, time.Time{}, nil); names.asked != change.gets {
 			t.Errorf("a change of %s/%s took %d gets, not %d", change.resource, change.name, names.asked, change.gets)
 		}
 	}
@@ -111,13 +111,13 @@ func TestOnlyWhatChangedIsTestedAgain(t *testing.T) {
 func BenchmarkWholeLoop(b *testing.B) {
 	for _, pods := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(pods), func(b *testing.B) {
-			panel := invariants.NewPanel(time.Time{})
+			log := panel.New(time.Time{})
 			for i := range pods {
-				store(panel, "pods", "x", fmt.Sprint(i), nil, false)
+				store(log, "pods", "x", fmt.Sprint(i), nil, false)
 			}
 			for b.Loop() {
 				e, _ := evaluator(b, `list('pods').all(p, p.metadata.name != '' || size(list('nodes')) > 0)`)
-				if result := e.Evaluate(panel, time.Time{}, nil); !result.Holds {
+				if result := e.Evaluate(log, time.Time{}, nil); !result.Holds {
 					b.Fatal(result)
 				}
 			}
