@@ -13,7 +13,7 @@ import (
 // It ignores Nth, and needs nothing of a call's answer.
 func NewCallMatcher(want scenarios.Call, known *kinds.Set) (func(*replay.Event) bool, error) {
 	if want.Service == "" && want.Resource != "" {
-		kind, err := (&kindNames{kinds: known}).Kind(want.Resource)
+		kind, err := (&resolver{kinds: known}).Kind(want.Resource)
 		switch {
 		case err == nil:
 			want.Resource = kind.Resource

@@ -20,13 +20,21 @@ const (
 	NoGoroutineLeak = "no-goroutine-leak"
 )
 
+// The exploring checks, which package oracle makes.
+const (
+	NoLostWakeup = "no-lost-wakeup"
+	SameOutcome  = "same-outcome"
+	NoLostUpdate = "no-lost-update"
+	NoWrongUID   = "no-wrong-uid"
+)
+
 // CheckNames returns the checks that are always on, and then the exploring ones.
 func CheckNames() []string {
-	return []string{Converges, DeletionsFinish, NoPanic, NoGoroutineLeak, "no-lost-wakeup", "same-outcome", "no-lost-update", "no-wrong-uid"}
+	return []string{Converges, DeletionsFinish, NoPanic, NoGoroutineLeak, NoLostWakeup, SameOutcome, NoLostUpdate, NoWrongUID}
 }
 
-// On reports whether the scenario leaves an always-on check on.
-func On(sc *scenarios.Scenario, check string) bool {
+// isOn reports whether the scenario leaves an always-on check on.
+func isOn(sc *scenarios.Scenario, check string) bool {
 	return !slices.ContainsFunc(sc.Checks, func(entry scenarios.Check) bool { return entry.Name == check && entry.Off })
 }
 
@@ -41,12 +49,12 @@ func checks(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
 	}
 	var list []invariants.Invariant
 	add := func(name string, probes bool, observer func(Waivers) invariants.Observer) {
-		if On(sc, name) {
+		if isOn(sc, name) {
 			waivers := NewWaivers(sc, name)
 			list = append(list, invariants.Invariant{Name: name, AllowIdle: true, Probes: probes, New: func() invariants.Observer { return observer(waivers) }})
 		}
 	}
-	add(Converges, true, func(waivers Waivers) invariants.Observer { return convergence{sc, waivers}.observe })
+	add(Converges, true, func(waivers Waivers) invariants.Observer { return convergence{NewHeartbeats(sc), waivers}.observe })
 	add(DeletionsFinish, false, deletionsFinish)
 	add(NoPanic, true, noPanic)
 	add(NoGoroutineLeak, true, noGoroutineLeak)

@@ -2,11 +2,13 @@ package judge_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -59,6 +61,39 @@ func TestConverges(t *testing.T) {
 		}))}
 		wantWaivable(t, cluster+soon+"controllers: [c]", churn, "c keeps creating and deleting pod/child-*")
 	})
+	t.Run("a process that stamps the time", func(t *testing.T) {
+		// stamping writes a field every ten seconds, and with echo again at once when it hears of that.
+		stamping := func(field string, echo bool) sim.Option {
+			return sim.Process(field, func(ctx context.Context, env sim.Env) error {
+				maps := env.Clientset().CoreV1().ConfigMaps("default")
+				changes, err := maps.Watch(ctx, metav1.ListOptions{})
+				if err != nil {
+					return err
+				}
+				defer changes.Stop()
+				stamp := func() {
+					patch := fmt.Appendf(nil, `{"data": {%q: %q}}`, field, time.Now().Format(time.RFC3339Nano))
+					_, _ = maps.Patch(ctx, "m", types.MergePatchType, patch, metav1.PatchOptions{})
+				}
+				for ticks, owed := time.Tick(10*time.Second), false; ; {
+					select {
+					case <-ctx.Done():
+						return nil
+					case <-ticks:
+						stamp()
+						owed = echo
+					case <-changes.ResultChan():
+						if owed {
+							stamp()
+						}
+						owed = false
+					}
+				}
+			})
+		}
+		want(t, cluster+soon+"controllers: [beat]", []sim.Option{stamping("beat", false)}, replay.Passed)
+		wantWaivable(t, cluster+soon+"controllers: [echo]", []sim.Option{stamping("echo", true)}, "echo keeps changing data.echo of configmap/m")
+	})
 	t.Run("a retry loop", func(t *testing.T) {
 		loop := []sim.Option{onMap("c", func(ctx context.Context, c client.Client, object *corev1.ConfigMap) error {
 			for object.ResourceVersion = "1000"; c.Update(ctx, object) != nil && ctx.Err() == nil; {
@@ -98,6 +133,7 @@ func TestDeletionsFinish(t *testing.T) {
 	want(t, cluster+deleted, releases, replay.Passed)
 	want(t, steps(`{patch: {object: cm/m, json: [{op: add, path: /metadata/finalizers/-, value: other.io/x}]}}`), releases, replay.Passed)
 	want(t, steps(`{stopKubelet: {node: a}}`), waitsFor(&corev1.Pod{}, "web"), replay.Passed)
+	want(t, steps(`{stopKubelet: {node: a}}, {stopKubelet: {node: a, for: 1m}}`), waitsFor(&corev1.Pod{}, "web"), replay.Passed)
 	want(t, steps(`{stopKubelet: {node: a, for: 1m}}`), waitsFor(&corev1.Pod{}, "web"), replay.Violated)
 	want(t, steps(`{stopKubelet: {node: a}}, {delete: pod/web}`), waitsFor(&corev1.Secret{}, "s"), replay.Violated)
 	want(t, steps(`{apply: [{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}},

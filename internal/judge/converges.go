@@ -12,7 +12,6 @@ import (
 	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
-	"github.com/reconsim/reconsim/scenarios"
 )
 
 const (
@@ -22,8 +21,8 @@ const (
 )
 
 type convergence struct {
-	sc      *scenarios.Scenario
-	waivers Waivers
+	heartbeats Heartbeats
+	waivers    Waivers
 }
 
 func (c convergence) observe(run *invariants.Run, event *replay.Event) {
@@ -133,9 +132,9 @@ func (c convergence) survey(run *invariants.Run, end *replay.Event) []*churn {
 		ref   replay.Ref
 		field string
 	}
-	found, known := map[key]*churn{}, Kinds(c.sc)
+	found, timed := map[key]*churn{}, timerWoken(run.Events())
 	note := func(event *replay.Event, change replay.Change, id key) *churn {
-		name := stableRef(change.Ref, change.Object)
+		name := StableRef(change.Ref, change.Object)
 		x := found[id]
 		if x == nil {
 			x = &churn{ref: name, field: id.field, timestamp: true, waived: true}
@@ -165,12 +164,9 @@ func (c convergence) survey(run *invariants.Run, end *replay.Event) []*churn {
 				continue
 			}
 			fields := slices.DeleteFunc(objdiff.Fields(change.Before.Fields(), change.Object.Fields()), func(field objdiff.Field) bool {
-				return slices.ContainsFunc(c.sc.Settle.Heartbeats, func(beat scenarios.Heartbeat) bool {
-					kind := known.Named(beat.Resource)
-					return objdiff.Under(field.Path, beat.Field) && (beat.Resource == "" || kind != nil && kind.Resource == change.Ref.Resource)
-				})
+				return c.heartbeats.Covers(change.Ref, field.Path)
 			})
-			if wokenByTimer(run, event) && !slices.ContainsFunc(fields, func(field objdiff.Field) bool { return !field.Timestamp() }) {
+			if slices.Contains(timed[seq], change.Ref) && !slices.ContainsFunc(fields, func(field objdiff.Field) bool { return !field.Timestamp() }) {
 				continue
 			}
 			for _, field := range fields {
@@ -184,9 +180,19 @@ func (c convergence) survey(run *invariants.Run, end *replay.Event) []*churn {
 	return slices.Collect(maps.Values(found))
 }
 
-func wokenByTimer(run *invariants.Run, event *replay.Event) bool {
-	began := run.Event(event.Pass)
-	return began == nil || !slices.ContainsFunc(began.Reconcile.Causes, func(cause replay.Cause) bool { return cause.By == replay.ByWatch })
+// timerWoken returns, by Seq, the objects whose changes a timer woke.
+func timerWoken(events []*replay.Event) map[int][]replay.Ref {
+	var timers Timers
+	woken := map[int][]replay.Ref{}
+	for _, event := range events {
+		timers.Observe(event)
+		for _, change := range event.Changes {
+			if !kinds.Incidental(change.Ref.Resource) && timers.Woke(events, event, change.Ref) {
+				woken[event.Seq] = append(woken[event.Seq], change.Ref)
+			}
+		}
+	}
+	return woken
 }
 
 func terminating(object *replay.Object) bool { return object.Meta().GetDeletionTimestamp() != nil }

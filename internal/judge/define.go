@@ -17,7 +17,7 @@ func isDefinition(spec scenarios.Invariant) bool {
 }
 
 // define builds an invariant that a scenario spells out.
-func define(spec scenarios.Invariant, names *kindNames) (invariants.Invariant, error) {
+func define(spec scenarios.Invariant, names *resolver) (invariants.Invariant, error) {
 	if spec.Calls != nil {
 		return defineCount(spec, names)
 	}
@@ -54,7 +54,7 @@ func define(spec scenarios.Invariant, names *kindNames) (invariants.Invariant, e
 	}}, nil
 }
 
-func compile(text string, names *kindNames) (*expr.Program, error) {
+func compile(text string, names *resolver) (*expr.Program, error) {
 	program, err := expr.Compile(text)
 	if err != nil {
 		return nil, err
@@ -64,10 +64,10 @@ func compile(text string, names *kindNames) (*expr.Program, error) {
 			return nil, err
 		}
 	}
-	return program, nil
+	return program, names.checkControllers(program.Controllers...)
 }
 
-func defineCount(spec scenarios.Invariant, names *kindNames) (invariants.Invariant, error) {
+func defineCount(spec scenarios.Invariant, names *resolver) (invariants.Invariant, error) {
 	matches, err := names.Calls(*spec.Calls)
 	var bounds []invariants.Invariant
 	if spec.AtMost != nil {
@@ -96,7 +96,7 @@ type condition struct {
 	explain func() replay.Finding
 }
 
-func newCondition(program *expr.Program, names *kindNames, trigger expr.Subject) *condition {
+func newCondition(program *expr.Program, names *resolver, trigger expr.Subject) *condition {
 	c := &condition{Evaluator: expr.NewEvaluator(program, names, trigger)}
 	c.explain = c.finding
 	return c
@@ -144,7 +144,7 @@ func (c *condition) seeking(sought bool) invariants.Condition {
 	}
 }
 
-func after(spec scenarios.Invariant, trigger *condition, then *expr.Program, names *kindNames) invariants.Observer {
+func after(spec scenarios.Invariant, trigger *condition, then *expr.Program, names *resolver) invariants.Observer {
 	var run *invariants.Run
 	shared := newCondition(then, names, nil).seeking(true)
 	// Each object for which the trigger held is owed a response of its own.

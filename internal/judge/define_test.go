@@ -71,7 +71,7 @@ var definitions = []struct {
 	{`always: "(reconcile.result == 'error' && !reconcile.terminal) == reconcile.calls.exists(c, c.code == 500)"`, replay.Passed, ""},
 	{`never: "change.type == 'update' && change.resource == 'configmaps' && change.before.data.k != change.object.data.k"`, replay.Violated, `= "bad"`},
 	{`eventually: "reconciles('c').error == 3 && reconciles().terminal == 1 && reconciles('c', 'configmap').success == 2"`, replay.Passed, ""},
-	{`never: "reconciles('d').error > 0"`, replay.Inconclusive, "never had"},
+	{`never: "reconciles('c', 'd').error > 0"`, replay.Inconclusive, "never had"},
 	{`eventually: "get('pod', 'web') == null"`, replay.Passed, ""},
 	{`eventually: "get('cm', 'm').data.copy == 'bad'"`, replay.Violated, `= "v"`},
 	{`eventually: "get('cm', 'm').data.other == 'x'"`, replay.Violated, "no such key"},

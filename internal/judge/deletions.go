@@ -49,8 +49,8 @@ func (d *deletions) observe(run *invariants.Run, event *replay.Event) {
 			run.Judged()
 		}
 	}
-	if event.Type == replay.Faulted && event.Fault.Node != "" {
-		d.stopped[event.Fault.Node] = event.Fault.For == 0
+	if event.Type == replay.Faulted && event.Fault.Node != "" && event.Fault.For == 0 {
+		d.stopped[event.Fault.Node] = true
 	}
 	if len(d.going) > 0 && finallySettled(event) {
 		d.judge(run, event)
@@ -103,7 +103,7 @@ func (d *deletions) judge(run *invariants.Run, settled *replay.Event) {
 				Message:  fmt.Sprintf("%s is still held by the finalizer %q of %s, %v after it was deleted.", ref, finalizer, keeper.Actor, settled.At-d.going[ref].At),
 				Evidence: append(lastReconcile(run, keeper.Actor, ref), keeper.Seq, d.going[ref].Seq, settled.Seq),
 				Cause:    keeper.Actor + " " + ref.Resource + " " + finalizer,
-				Waiver:   WaiverText(DeletionsFinish, keeper.Actor, stableRef(ref, object), ""),
+				Waiver:   WaiverText(DeletionsFinish, keeper.Actor, StableRef(ref, object), ""),
 			})
 			return
 		}

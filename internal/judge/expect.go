@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/reconsim/reconsim/internal/judge/expr"
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -32,7 +33,7 @@ type Expectation struct {
 
 // NewExpectation checks a validated expect step against the kinds that are served.
 func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, error) {
-	x, names := &Expectation{spec: spec}, &kindNames{kinds: known}
+	x, names := &Expectation{spec: spec}, &resolver{kinds: known}
 	if spec.CEL != "" {
 		program, err := compile(spec.CEL, names)
 		if err != nil {
@@ -61,6 +62,28 @@ func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, err
 		return nil, fmt.Errorf("selector %q: %w", spec.Selector, err)
 	}
 	return x, nil
+}
+
+// checkExpectedControllers refuses an expect about a controller that is not there, whose counts would all be 0.
+func checkExpectedControllers(sc *scenarios.Scenario, steps []scenarios.Step) error {
+	for _, step := range steps {
+		if step.Interleave != nil {
+			if err := checkExpectedControllers(sc, step.Interleave.Steps); err != nil {
+				return err
+			}
+		}
+		if step.Expect == nil || step.Expect.CEL == "" {
+			continue
+		}
+		program, err := expr.Compile(step.Expect.CEL)
+		if err != nil {
+			continue // NewExpectation reports it
+		}
+		if err := newResolver(sc).checkControllers(program.Controllers...); err != nil {
+			return at(step.At, err)
+		}
+	}
+	return nil
 }
 
 // Text returns a short form such as "expect node/a".

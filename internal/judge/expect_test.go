@@ -71,3 +71,12 @@ func TestFailuresShowNoSecretValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExpectAboutAnUnknownControllerIsRefused(t *testing.T) {
+	for _, count := range []string{"reconciles('%s').terminal", "calls({'verb': 'delete', 'controller': '%s'})"} {
+		text := cluster + `controllers: [c]
+steps: [settle, {expect: {cel: "` + count + ` == 0"}}]`
+		want(t, fmt.Sprintf(text, "c"), copier, replay.Passed)
+		want(t, fmt.Sprintf(text, "d"), copier, replay.Invalid, `no controller "d"`)
+	}
+}

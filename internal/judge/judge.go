@@ -17,6 +17,13 @@ import (
 // Invariants returns all that judges a run of the scenario, apart from the exploring checks:
 // the invariants that it names or defines, the registered ones, and the always-on checks.
 func Invariants(sc *scenarios.Scenario, registered []invariants.Invariant) ([]invariants.Invariant, error) {
+	if err := checkExpectedControllers(sc, sc.Steps); err != nil {
+		return nil, err
+	}
+	return invariantsOf(sc, registered)
+}
+
+func invariantsOf(sc *scenarios.Scenario, registered []invariants.Invariant) ([]invariants.Invariant, error) {
 	list := slices.Clone(registered)
 	for i, invariant := range list {
 		if invariant.Name == "" || invariant.New == nil {
@@ -26,10 +33,10 @@ func Invariants(sc *scenarios.Scenario, registered []invariants.Invariant) ([]in
 			return nil, fmt.Errorf("two registered invariants are named %q", invariant.Name)
 		}
 	}
-	var known *kindNames
+	var known *resolver
 	for _, spec := range sc.Invariants {
 		if known == nil {
-			known = scenarioNames(sc)
+			known = newResolver(sc)
 		}
 		i := indexOf(registered, spec.Name)
 		if i >= 0 && !isDefinition(spec) && spec.With == nil {
@@ -50,7 +57,7 @@ func Invariants(sc *scenarios.Scenario, registered []invariants.Invariant) ([]in
 	return append(list, always...), err
 }
 
-func build(spec scenarios.Invariant, known *kindNames, registered []invariants.Invariant) (invariant invariants.Invariant, err error) {
+func build(spec scenarios.Invariant, known *resolver, registered []invariants.Invariant) (invariant invariants.Invariant, err error) {
 	switch construct := builtIn[spec.Name]; {
 	case isDefinition(spec):
 		invariant, err = define(spec, known)
@@ -91,7 +98,7 @@ func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invari
 	known := sc.Clone()
 	known.Controllers = controllersIn(log)
 	known.Objects = slices.Concat(sc.Objects, definitionsIn(log))
-	list, err := Invariants(known, registered)
+	list, err := invariantsOf(known, registered)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-type constructor func(with scenarios.Fields, names *kindNames) (invariants.Invariant, error)
+type constructor func(with scenarios.Fields, names *resolver) (invariants.Invariant, error)
 
 var builtIn = map[string]constructor{
 	"cordon-always-patched":           withParameters(invariants.CordonAlwaysPatched),
@@ -26,7 +26,7 @@ var builtIn = map[string]constructor{
 var resourceParameters = []string{"resource", "subjects", "child"}
 
 func withParameters[P interface{ Validate() error }](construct func(P) invariants.Invariant) constructor {
-	return func(with scenarios.Fields, names *kindNames) (invariants.Invariant, error) {
+	return func(with scenarios.Fields, names *resolver) (invariants.Invariant, error) {
 		var parameters P
 		if len(with) > 0 {
 			if err := decodeParameters(with, names, &parameters); err != nil {
@@ -37,7 +37,7 @@ func withParameters[P interface{ Validate() error }](construct func(P) invariant
 	}
 }
 
-func decodeParameters[P any](with scenarios.Fields, names *kindNames, into *P) error {
+func decodeParameters[P any](with scenarios.Fields, names *resolver, into *P) error {
 	with, keys := maps.Clone(with), yamlfile.Keys(into)
 	for _, key := range slices.Sorted(maps.Keys(with)) {
 		text, isText := with[key].(string)
@@ -45,7 +45,7 @@ func decodeParameters[P any](with scenarios.Fields, names *kindNames, into *P) e
 		case !slices.Contains(keys, key):
 			return fmt.Errorf("unknown parameter %q; %s", key, words.Suggest(key, keys))
 		case key == "controller":
-			if err := names.checkController(text); err != nil {
+			if err := names.checkControllers(text); err != nil {
 				return err
 			}
 		case isText && slices.Contains(resourceParameters, key):

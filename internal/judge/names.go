@@ -75,15 +75,15 @@ func controllersIn(log *replay.Log) []scenarios.Controller {
 	return controllers
 }
 
-// kindNames resolves the names that a scenario uses.
-type kindNames struct {
+// resolver resolves the names that a scenario uses.
+type resolver struct {
 	kinds *kinds.Set
 	// controllers is empty where any name is accepted.
 	controllers []string
 }
 
-func scenarioNames(sc *scenarios.Scenario) *kindNames {
-	names := &kindNames{kinds: Kinds(sc)}
+func newResolver(sc *scenarios.Scenario) *resolver {
+	names := &resolver{kinds: Kinds(sc)}
 	for _, controller := range sc.Controllers {
 		names.controllers = append(names.controllers, controller.Name)
 	}
@@ -91,7 +91,7 @@ func scenarioNames(sc *scenarios.Scenario) *kindNames {
 }
 
 // Kind resolves a resource's name as kubectl would.
-func (n *kindNames) Kind(name string) (*kinds.Kind, error) {
+func (n *resolver) Kind(name string) (*kinds.Kind, error) {
 	if kind := n.kinds.Named(name); kind != nil {
 		return kind, nil
 	}
@@ -108,8 +108,8 @@ func (n *kindNames) Kind(name string) (*kinds.Kind, error) {
 var verbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
 
 // Calls returns the matcher for a selector.
-func (n *kindNames) Calls(call scenarios.Call) (func(*replay.Event) bool, error) {
-	if err := n.checkController(call.Controller); err != nil {
+func (n *resolver) Calls(call scenarios.Call) (func(*replay.Event) bool, error) {
+	if err := n.checkControllers(call.Controller); err != nil {
 		return nil, err
 	}
 	if call.Verb != "" && call.Service == "" && !slices.Contains(verbs, call.Verb) {
@@ -123,9 +123,11 @@ func (n *kindNames) Calls(call scenarios.Call) (func(*replay.Event) bool, error)
 	return NewCallMatcher(call, n.kinds)
 }
 
-func (n *kindNames) checkController(name string) error {
-	if name != "" && len(n.controllers) > 0 && !slices.Contains(n.controllers, name) {
-		return fmt.Errorf("the scenario starts no controller %q; %s", name, words.Suggest(name, n.controllers))
+func (n *resolver) checkControllers(names ...string) error {
+	for _, name := range names {
+		if name != "" && len(n.controllers) > 0 && !slices.Contains(n.controllers, name) {
+			return fmt.Errorf("the scenario starts no controller %q; %s", name, words.Suggest(name, n.controllers))
+		}
 	}
 	return nil
 }

@@ -1,10 +1,7 @@
 package judge
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/objdiff"
 )
 
 // quantityFields hold quantities, or maps of them. Elsewhere "1000m" and "1" are different texts.
@@ -194,24 +190,4 @@ func difference(got, want map[string]any, secret bool) []string {
 	// go-cmp varies its spaces from build to build on purpose, and these lines go into the log.
 	diff := strings.ReplaceAll(cmp.Diff(wanted, found), "\u00a0", " ")
 	return append([]string{"(-want +got)"}, strings.Split(strings.ReplaceAll(strings.TrimRight(diff, "\n"), "\t", "  "), "\n")...)
-}
-
-// concealed returns the part of a Secret that is at path, with its values replaced by digests.
-func concealed(path string, value any) any {
-	if fields, ok := value.(map[string]any); ok {
-		fields = maps.Clone(fields)
-		for key, inner := range fields {
-			fields[key] = concealed(strings.TrimPrefix(path+"."+key, "."), inner)
-		}
-		return fields
-	}
-	if value != nil && (objdiff.Under(path, "data") || objdiff.Under(path, "stringData") || objdiff.Under(path, "metadata.annotations")) {
-		// Reports digest a value under data once it is decoded, and equal values should look equal.
-		text := fmt.Append(nil, value)
-		if raw, err := base64.StdEncoding.AppendDecode(nil, text); err == nil && objdiff.Under(path, "data") {
-			text = raw
-		}
-		return fmt.Sprintf("sha256:%.6x", sha256.Sum256(text))
-	}
-	return value
 }

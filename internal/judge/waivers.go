@@ -80,8 +80,12 @@ func yamlText(text string) string {
 	return strconv.Quote(text)
 }
 
-// stableRef replaces a generated name with its prefix and "*", so that it is the same in every run.
-func stableRef(ref replay.Ref, object *replay.Object) replay.Ref {
+// StableRef replaces a generated name with its prefix and "*", so that it is the same in every run.
+// object may be nil.
+func StableRef(ref replay.Ref, object *replay.Object) replay.Ref {
+	if object == nil {
+		return ref
+	}
 	if prefix := object.Meta().GetGenerateName(); prefix != "" && strings.HasPrefix(ref.Name, prefix) {
 		ref.Name = prefix + "*"
 	}

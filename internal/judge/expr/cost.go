@@ -11,10 +11,10 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 )
 
-// CostLimit bounds one evaluation of a condition, or of a list's test for one object. A unit
+// costLimit bounds one evaluation of a condition, or of a list's test for one object. A unit
 // is an item of a list that is looped over or built, or ten characters of a text that is built.
 // cel-go's own cost tracker is not used, since its time grows with the square of a loop's length.
-const CostLimit = 1_000_000
+const costLimit = 1_000_000
 
 const chargeFunction = "@charge"
 
@@ -60,7 +60,7 @@ func charge(run, value ref.Val) ref.Val {
 	case traits.Lister:
 		s.spent += int(value.Size().(types.Int))
 	}
-	if s.tooCostly = s.tooCostly || s.spent > CostLimit; s.tooCostly {
+	if s.tooCostly = s.tooCostly || s.spent > costLimit; s.tooCostly {
 		return types.NewErr("the cost limit is reached")
 	}
 	return value

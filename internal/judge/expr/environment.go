@@ -38,7 +38,7 @@ var environment = sync.OnceValue(func() *cel.Env {
 	text, record, list := cel.StringType, cel.MapType(cel.StringType, cel.DynType), cel.ListType(cel.DynType)
 	env, err := cel.NewEnv(slices.Concat(
 		[]cel.EnvOption{
-			cel.EnableMacroCallTracking(), cel.ParserExpressionSizeLimit(SizeLimit), cel.DefaultUTCTimeZone(true),
+			cel.EnableMacroCallTracking(), cel.ParserExpressionSizeLimit(sizeLimit), cel.DefaultUTCTimeZone(true),
 			cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
 			ext.Strings(), ext.Sets(), ext.Bindings(), library.Quantity(),
 			cel.Variable(runVariable, cel.DynType), cel.Variable(nowVariable, cel.TimestampType),

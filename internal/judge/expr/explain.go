@@ -16,6 +16,7 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/reconsim/reconsim/internal/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -28,7 +29,7 @@ const (
 // Explain returns the values that decided the last evaluation. Nothing may have happened since.
 func (e *Evaluator) Explain() []string {
 	if e.tooCostly {
-		return []string{fmt.Sprintf("it costs more than the limit of %d; test each object on its own, as in list('pods').all(p, ...), with get() for the objects that it refers to", CostLimit)}
+		return []string{fmt.Sprintf("it costs more than the limit of %d; test each object on its own, as in list('pods').all(p, ...), with get() for the objects that it refers to", costLimit)}
 	}
 	// Values are hidden from the moment that this evaluation meets a Secret.
 	e.sawSecret = false
@@ -45,7 +46,7 @@ func (e *Evaluator) Explain() []string {
 func holdsDigest(object *replay.Object) bool {
 	secret, err := replay.As[corev1.Secret](object)
 	return err == nil && slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(value []byte) bool {
-		return strings.HasPrefix(string(value), "sha256:")
+		return digest.Is(string(value))
 	})
 }
 

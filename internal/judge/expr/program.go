@@ -17,8 +17,8 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// SizeLimit bounds a condition's length in characters.
-const SizeLimit = 20_000
+// sizeLimit bounds a condition's length in characters.
+const sizeLimit = 20_000
 
 // The variables that tie a condition to one kind of event.
 const (
@@ -32,8 +32,8 @@ const (
 type Program struct {
 	// Text is the condition on one line.
 	Text string
-	// Resources are the resource names that it spells out.
-	Resources []string
+	// Resources and Controllers are the names that it spells out.
+	Resources, Controllers []string
 	// Subject is "call", "reconcile" or "change" if it is about one event, and empty if it is about the state.
 	Subject string
 	// UsesTrigger is set if it refers to what triggered it.
@@ -103,6 +103,10 @@ func (p *Program) survey() error {
 				if name, ok := literal(call.Args()[1]); ok {
 					p.Resources = append(p.Resources, name)
 				}
+			case reconcilesFunction, callsFunction:
+				if name, ok := controllerIn(call.Args()[1:]); ok {
+					p.Controllers = append(p.Controllers, name)
+				}
 			}
 		}
 	}))
@@ -118,6 +122,21 @@ func (p *Program) survey() error {
 		}
 	}
 	return nil
+}
+
+// controllerIn returns the controller that the arguments of reconciles or calls spell out.
+func controllerIn(args []ast.Expr) (string, bool) {
+	if len(args) == 0 {
+		return "", false
+	}
+	if args[0].Kind() == ast.MapKind {
+		for _, entry := range args[0].AsMap().Entries() {
+			if key, _ := literal(entry.AsMapEntry().Key()); key == "controller" {
+				return literal(entry.AsMapEntry().Value())
+			}
+		}
+	}
+	return literal(args[0])
 }
 
 var secretFields = []string{"data", "stringData", "annotations"}
