@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsim/reconsim/internal/digest"
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/replay"
@@ -249,5 +250,5 @@ func (c *census) placement() string {
 		}
 	}
 	slices.Sort(placed)
-	return digest(strings.Join(placed, "\n"))
+	return digest.Of(strings.Join(placed, "\n"))
 }

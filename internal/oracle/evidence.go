@@ -1,19 +1,9 @@
 package oracle
 
-import (
-	"slices"
-
-	"github.com/reconsim/reconsim/replay"
-)
+import "github.com/reconsim/reconsim/replay"
 
 // maxFaultsShown keeps a slow cluster, which holds every action, from flooding a report.
 const maxFaultsShown = 3
-
-// inOrder sorts evidence and drops what is doubled or unset.
-func inOrder(evidence []int) []int {
-	slices.Sort(evidence)
-	return slices.DeleteFunc(slices.Compact(evidence), func(seq int) bool { return seq == 0 })
-}
 
 // faultEvidence picks the first faults before a Seq, the refused calls that they caused, and how
 // the reconciles that they hit ended.

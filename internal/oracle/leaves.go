@@ -1,13 +1,12 @@
 package oracle
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -40,8 +39,8 @@ func leavesOf(ref replay.Ref, object *replay.Object) leaves {
 		found["metadata.deletionTimestamp"] = []string{"set"}
 	}
 	for path, values := range found {
-		if ref.Resource == "secrets" && (strings.HasPrefix(path, "data.") || strings.HasPrefix(path, "metadata.annotations.")) {
-			values[0] = "digest:" + digest(values[0])
+		if ref.Resource == "secrets" {
+			values[0] = judge.Conceal(path, values[0])
 		}
 		slices.Sort(values)
 	}
@@ -155,11 +154,6 @@ func quoted(values []string) string {
 		shown[i] = fmt.Sprintf("%.120q", value)
 	}
 	return strings.Join(shown, ", ")
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:6])
 }
 
 // anyEntry widens the path of a list entry that has just been added to the whole list.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -166,9 +167,9 @@ func (l loss) finding(rules rules, more ...int) replay.Finding {
 	}
 	return replay.Finding{
 		Message:  fmt.Sprintf("%s removed %s from %s without having read it; %s had put it there.", authorOf(l.removed), what, l.change.Ref, rival),
-		Evidence: inOrder(evidence),
+		Evidence: evidence,
 		Details:  []string{"a resourceVersion precondition, such as client.MergeFromWithOptimisticLock, turns this into a conflict"},
 		Cause:    fmt.Sprintf("%s overwrites %s %s", authorOf(l.removed), l.change.Ref.Resource, areaOf(l.path)),
-		Waiver:   rules.waiver(l.removed.Actor, waivable(l.change.Ref, l.change.Object), entryOf(l.path)),
+		Waiver:   rules.waiver(l.removed.Actor, judge.StableRef(l.change.Ref, l.change.Object), entryOf(l.path)),
 	}
 }

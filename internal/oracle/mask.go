@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -79,7 +80,7 @@ func (m masker) value(ref replay.Ref, path, value string) string {
 		value = numbers.ReplaceAllString(value, "#")
 	}
 	if len(value) > maxValueLength {
-		return strings.ToValidUTF8(value[:maxValueLength/2], "") + "… digest:" + digest(value)
+		return strings.ToValidUTF8(value[:maxValueLength/2], "") + "… " + digest.Of(value)
 	}
 	return value
 }

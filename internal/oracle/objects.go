@@ -6,11 +6,6 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-// namesResource reports whether a name that a user wrote stands for the resource of ref.
-func namesResource(name string, ref replay.Ref) bool {
-	return name == ref.Resource || strings.HasPrefix(ref.Resource, name+".") || strings.EqualFold(name, ref.Kind)
-}
-
 // objectKey is equal for all references to one name, whether or not they give the kind.
 func objectKey(ref replay.Ref) string { return ref.Resource + "/" + ref.Namespace + "/" + ref.Name }
 
@@ -29,14 +24,6 @@ func changeTo(event *replay.Event, ref replay.Ref) *replay.Change {
 }
 
 func uidOf(object *replay.Object) string { return string(object.Meta().GetUID()) }
-
-// waivable names an object as a waiver should, so that it covers the next generated name too.
-func waivable(ref replay.Ref, object *replay.Object) replay.Ref {
-	if object != nil && object.Meta().GetGenerateName() != "" {
-		ref.Name = object.Meta().GetGenerateName() + "*"
-	}
-	return ref
-}
 
 // outsideEffect says whether a call created or deleted something in an outside service.
 func outsideEffect(call *replay.Call) (created, deleted bool) {

@@ -5,7 +5,6 @@ package oracle
 
 import (
 	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/objdiff"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -13,10 +12,10 @@ import (
 
 // The names of the checks.
 const (
-	NoLostWakeup = "no-lost-wakeup"
-	SameOutcome  = "same-outcome"
-	NoLostUpdate = "no-lost-update"
-	NoWrongUID   = "no-wrong-uid"
+	NoLostWakeup = judge.NoLostWakeup
+	SameOutcome  = judge.SameOutcome
+	NoLostUpdate = judge.NoLostUpdate
+	NoWrongUID   = judge.NoWrongUID
 )
 
 // TouchAnnotation is what a search adds to an object, and takes off again, to cause a real conflict.
@@ -33,7 +32,7 @@ var observers = map[string]func(rules) invariants.Observer{
 // Names lists the checks.
 func Names() []string { return []string{NoLostWakeup, SameOutcome, NoLostUpdate, NoWrongUID} }
 
-// On reports whether the scenario switches a check on.
+// On reports whether the scenario switches a check on. An entry that only waives does not: it is there for searches.
 func On(sc *scenarios.Scenario, name string) bool {
 	on := false
 	for _, check := range sc.Checks {
@@ -51,7 +50,7 @@ func Checks(sc *scenarios.Scenario) []invariants.Invariant {
 		if !On(sc, name) {
 			continue
 		}
-		rules := rules{check: name, waived: judge.NewWaivers(sc, name).Covers, heartbeats: sc.Settle.Heartbeats}
+		rules := rules{check: name, waived: judge.NewWaivers(sc, name).Covers, heartbeat: judge.NewHeartbeats(sc).Covers}
 		checks = append(checks, invariants.Invariant{
 			Name:      name,
 			New:       func() invariants.Observer { return observers[name](rules) },
@@ -64,20 +63,11 @@ func Checks(sc *scenarios.Scenario) []invariants.Invariant {
 
 // rules is what the scenario says about one check.
 type rules struct {
-	check      string
-	waived     func(controller string, ref replay.Ref, field string) bool
-	heartbeats []scenarios.Heartbeat
+	check     string
+	waived    func(controller string, ref replay.Ref, field string) bool
+	heartbeat func(ref replay.Ref, field string) bool
 }
 
 func (r rules) waiver(controller string, ref replay.Ref, field string) string {
-	return judge.WaiverText(r.check, controller, ref, objdiff.WithoutIndexes(field))
-}
-
-func (r rules) heartbeat(ref replay.Ref, path string) bool {
-	for _, beat := range r.heartbeats {
-		if (beat.Resource == "" || namesResource(beat.Resource, ref)) && objdiff.Under(path, beat.Field) {
-			return true
-		}
-	}
-	return false
+	return judge.WaiverText(r.check, controller, ref, field)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 var success = replay.Result{Label: "success"}
@@ -86,6 +87,13 @@ func TestNoWrongUID(t *testing.T) {
 		"on a goroutine that looked again": {false, func(s *story) {
 			r, _ := decide(s)
 			voice{story: s, actor: "web"}.read().remove().Origin = r.pass
+		}},
+		"on a timer's callback": {true, func(s *story) { decide(s); voice{story: s, actor: "web"}.remove() }},
+		// A worker that the second reconcile had sent to delete the new one would leave the same log.
+		"on a timer's callback, while a reconcile read the new one": {false, func(s *story) {
+			decide(s)
+			s.reconcile("web", "x").read().end(success)
+			voice{story: s, actor: "web"}.remove()
 		}},
 		"having read the new one":     {false, func(s *story) { decide(s); s.reconcile("web", "x").read().remove() }},
 		"having read none":            {false, func(s *story) { replace(s); s.reconcile("web", "x").remove() }},
@@ -176,5 +184,40 @@ func TestSecretsStayOutOfBaselinesAndFindings(t *testing.T) {
 	text, _ := json.Marshal([]any{baseline, findings})
 	if len(findings) != 1 || strings.Contains(string(text), "aHVudGVyMg") || strings.Contains(string(text), "c3dvcmRmaXNo") {
 		t.Errorf("want one finding and no password: %s", text)
+	}
+}
+
+func TestALastingObjectAndAPassingOneHaveDifferentCauses(t *testing.T) {
+	stays := func(r voice) { r.write("spec: {}") }
+	passes := func(r voice) { r.write("spec: {}"); r.remove() }
+	nothing := func(voice) {}
+	for cause, runs := range map[string]struct{ usual, faulty func(voice) }{
+		"pods extra":         {nothing, stays},
+		"pods came and went": {nothing, passes},
+		"pods missing":       {stays, nothing},
+		"pods skipped":       {passes, nothing},
+	} {
+		usual, s := newStory(t), newStory(t)
+		runs.usual(usual.reconcile("web", "x"))
+		usual.settle(true)
+		runs.faulty(s.reconcile("web", "x"))
+		s.log(&replay.Event{Type: replay.Compared, Baseline: NewBaseline([]*replay.Log{{Events: usual.events}})})
+		s.settle(true)
+		if findings := s.judge(SameOutcome); len(findings) != 1 || findings[0].Cause != cause {
+			t.Errorf("want the cause %q, got %+v", cause, findings)
+		}
+	}
+}
+
+func TestAHeartbeatMayNameItsResourceAsKubectlDoes(t *testing.T) {
+	for resource, failures := range map[string]int{"": 0, "po": 0, "Pod": 0, "pods": 0, "cm": 1} {
+		s := newStory(t)
+		s.heartbeats = []scenarios.Heartbeat{{Resource: resource, Field: "status.beat"}}
+		s.reconcile("web", "x").write("status: {beat: a}")
+		s.log(&replay.Event{Type: replay.Compared, Baseline: baselineOf(t, s.ref, "status: {beat: b}")})
+		s.settle(true)
+		if findings := s.judge(SameOutcome); len(findings) != failures {
+			t.Errorf("%q: want %d failures, got %+v", resource, failures, findings)
+		}
 	}
 }

@@ -8,17 +8,28 @@ import (
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
 
 const maxDifferencesShown = 8
 
+// rank puts first the differences that are most likely the root.
+type rank int
+
+const (
+	wrongObjects rank = iota
+	wrongHistory
+	wrongField
+	// consequence is an object that no controller under test touched.
+	consequence
+)
+
 // difference is one way in which a run ended unlike the baseline.
 type difference struct {
-	group *group
-	// rank puts first what is most likely the root: objects, then their comings and goings, then fields.
-	rank        int
+	group       *group
+	rank        rank
 	text, cause string
 	// A difference in a field has its path, and the values on each side.
 	path      string
@@ -82,28 +93,35 @@ func (c *census) compare(baseline *replay.Baseline) []difference {
 	return differences
 }
 
+// compareCounts gives an object that lasts and one that came and went different causes: they are seldom one bug.
 func (c *census) compareCounts(g *group, ending *replay.Ending) (difference, bool) {
-	d := difference{group: g, cause: g.ref.Resource + " extra"}
+	d := difference{group: g}
 	stored, deleted := len(g.stored), len(g.deleted)
 	switch {
-	case stored < ending.Stored.Min || stored > ending.Stored.Max:
-		d.text = fmt.Sprintf("the run ends with %d of %s, and fault-free runs with %s", stored, g.ref, span(ending.Stored))
-		if stored == 0 {
-			d.text = fmt.Sprintf("%s is missing at the end, but not in fault-free runs", g.ref)
-		} else if ending.Stored.Max == 0 {
-			d.text = fmt.Sprintf("%s is there at the end, but not in fault-free runs", g.stored[0].ref)
-		}
-	case deleted > ending.Deleted.Max && deleted-c.countOnOldOrders(g) > ending.Deleted.Max, deleted < ending.Deleted.Min && !c.overtaken():
-		d.rank = 1
-		d.text = fmt.Sprintf("%s came and went %d times, and in fault-free runs %s", g.ref, deleted, span(ending.Deleted))
+	case stored > ending.Stored.Max:
+		d.rank, d.cause = wrongObjects, "extra"
+	case stored < ending.Stored.Min:
+		d.rank, d.cause = wrongObjects, "missing"
+	case deleted > ending.Deleted.Max && deleted-c.countOnOldOrders(g) > ending.Deleted.Max:
+		d.rank, d.cause = wrongHistory, "came and went"
+	case deleted < ending.Deleted.Min && !c.overtaken():
+		d.rank, d.cause = wrongHistory, "skipped"
 	default:
 		return d, false
 	}
-	if stored < ending.Stored.Min || d.rank == 1 && deleted < ending.Deleted.Min {
-		d.cause = g.ref.Resource + " missing"
+	d.cause = g.ref.Resource + " " + d.cause
+	switch {
+	case d.rank == wrongHistory:
+		d.text = fmt.Sprintf("%s came and went %s, and in fault-free runs %s", g.ref, words.Count(deleted, "time"), span(ending.Deleted))
+	case stored == 0:
+		d.text = fmt.Sprintf("%s is missing at the end, but not in fault-free runs", g.ref)
+	case ending.Stored.Max == 0:
+		d.text = fmt.Sprintf("%s is there at the end, but not in fault-free runs", g.stored[0].ref)
+	default:
+		d.text = fmt.Sprintf("the run ends with %d of %s, and fault-free runs with %s", stored, g.ref, span(ending.Stored))
 	}
-	if len(g.writes)+len(ending.Written) == 0 && !strings.Contains(g.ref.Resource, ":") {
-		d.rank = 3 // no controller under test touched it, so it only follows from something else
+	if outside := strings.Contains(g.ref.Resource, ":"); !outside && len(g.writes)+len(ending.Written) == 0 {
+		d.rank = consequence
 	}
 	return d, true
 }
@@ -134,7 +152,7 @@ func (c *census) compareFields(g *group, ending *replay.Ending) []difference {
 		if underAny(path, written) && !underAny(path, scars) {
 			got, want := fields[path], ending.Fields[path]
 			differences = append(differences, difference{
-				group: g, rank: 2, path: path, got: got, want: want,
+				group: g, rank: wrongField, path: path, got: got, want: want,
 				text:  fmt.Sprintf("%s ends with %s %s, and in fault-free runs %s", g.ref, path, quoted(got), quoted(want)),
 				cause: g.ref.Resource + " " + areaOf(path),
 			})
@@ -198,7 +216,7 @@ func (c *census) finding(rules rules, differences []difference) replay.Finding {
 	first := differences[0]
 	finding := replay.Finding{
 		Message:  first.text + ".",
-		Evidence: inOrder(append(faultEvidence(c.events, c.end), first.evidence()...)),
+		Evidence: append(faultEvidence(c.events, c.end), first.evidence()...),
 		Cause:    first.cause,
 		Waiver:   rules.waiver("", first.group.ref, first.path),
 	}
@@ -229,6 +247,6 @@ func (d difference) evidence() []int {
 			seqs = append(seqs, end.Seq)
 		}
 	}
-	seqs = inOrder(seqs)
+	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
 	return seqs[max(0, len(seqs)-shown):]
 }

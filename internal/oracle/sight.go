@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 
 	"github.com/reconsim/reconsim/internal/kinds"
@@ -119,7 +120,7 @@ func sightingIn(event *replay.Event, ref replay.Ref) (sighting, bool) {
 			return sighting{event, version}, true
 		}
 	}
-	missed := event.Call != nil && event.Call.Verb == "get" && event.Call.Code == 404 && sameObject(event.Call.Ref, ref)
+	missed := event.Call != nil && event.Call.Verb == "get" && event.Call.Code == http.StatusNotFound && sameObject(event.Call.Ref, ref)
 	return sighting{event: event}, missed
 }
 

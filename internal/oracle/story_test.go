@@ -21,6 +21,8 @@ type story struct {
 	events []*replay.Event
 	stored *replay.Object
 	uids   int
+
+	heartbeats []scenarios.Heartbeat
 }
 
 // voice is who acts: a reconcile, a process, a goroutine or the scenario.
@@ -112,6 +114,7 @@ func (v voice) remove() *replay.Call {
 
 func (s *story) judge(check string, waivers ...scenarios.Waiver) []replay.Finding {
 	sc := &scenarios.Scenario{Checks: []scenarios.Check{{Name: check}, {Name: check, Waive: waivers}}}
+	sc.Settle.Heartbeats = s.heartbeats
 	panel := judge.NewPanel(time.Time{}, Checks(sc)...)
 	for _, event := range s.events {
 		panel.Observe(event)

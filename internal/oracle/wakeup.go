@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -233,10 +234,10 @@ func (w *wakeups) finding(events history, work lateWork) replay.Finding {
 	}
 	return replay.Finding{
 		Message:  fmt.Sprintf("%s had work left with nothing to wake it: once the cluster had settled, %s %s %s.", authorOf(event), probe, work.verb, what),
-		Evidence: inOrder(evidence),
+		Evidence: evidence,
 		Details:  details,
 		Cause:    fmt.Sprintf("%s leaves %s", authorOf(event), work.ref.Resource),
-		Waiver:   w.waiver(event.Actor, waivable(work.ref, work.object), work.path),
+		Waiver:   w.waiver(event.Actor, judge.StableRef(work.ref, work.object), work.path),
 	}
 }
 

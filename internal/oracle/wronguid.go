@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -60,12 +61,12 @@ func judgeRemoval(rules rules, run *invariants.Run, event *replay.Event, change 
 	}
 	run.Fail(replay.Finding{
 		Message:  fmt.Sprintf("%s %s a newer %s than the one that it decided on.", authorOf(event), verb, change.Ref),
-		Evidence: inOrder(evidence),
+		Evidence: evidence,
 		Details: []string{
 			fmt.Sprintf("it saw UID %s and hit UID %s", meant.version.UID, hit),
 			"a UID precondition makes the server refuse such a call",
 		},
 		Cause:  fmt.Sprintf("%s %s %s", authorOf(event), verb, change.Ref.Resource),
-		Waiver: rules.waiver(event.Actor, waivable(change.Ref, change.Object), ""),
+		Waiver: rules.waiver(event.Actor, judge.StableRef(change.Ref, change.Object), ""),
 	})
 }
