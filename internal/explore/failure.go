@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/oracle"
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -131,35 +129,4 @@ func (s *search) rehearse(ctx context.Context, t trial) (*scenarios.Scenario, *r
 	}
 	log, err := file.logged(ctx, trial{Schedule: sc.Schedule, Checks: t.Checks})
 	return sc, log, err
-}
-
-// endStates judge where a run ended up, so one bug can fail any of them, in several places.
-var endStates = []string{oracle.SameOutcome, oracle.NoLostWakeup, "expect", "deletions-finish"}
-
-// roots says what brought a wrong end state about: the places that its departures strike, and any
-// reconciler that gave up for good on an injected error.
-func roots(finding replay.Finding, schedule []scenarios.Departure, log *replay.Log) []string {
-	if !slices.Contains(endStates, finding.Name) || len(schedule) == 0 {
-		return nil
-	}
-	var places []string
-	for _, d := range schedule {
-		at := site{Call: callOf(d)}
-		if d.Hold != nil {
-			at = site{Call: d.Hold.Call, Watch: d.Hold.Watch, Reconcile: d.Hold.Reconcile, StandIn: d.Hold.StandIn}
-		}
-		places = append(places, at.shape())
-	}
-	slices.Sort(places)
-	found := []string{strings.Join(slices.Compact(places), ", ")}
-	struck := map[int]bool{}
-	for _, event := range log.Events {
-		if event.Type == replay.Called && event.Call.Fault != "" {
-			struck[event.Pass] = true
-		}
-		if event.Type == replay.Ended && event.Result.Terminal && struck[event.Pass] {
-			found = append(found, "terminal in "+event.Actor+" "+event.Reconciler)
-		}
-	}
-	return found
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/oracle"
 	"github.com/reconsim/reconsim/internal/words"
@@ -67,6 +68,7 @@ const (
 type space struct {
 	scenarios.Explore
 	controllers []string
+	resources   []string
 	codes       []int
 	durations   []time.Duration
 }
@@ -81,6 +83,13 @@ func newSpace(sc *scenarios.Scenario) (*space, error) {
 	if len(s.controllers) == 0 {
 		for _, controller := range sc.Controllers {
 			s.controllers = append(s.controllers, controller.Name)
+		}
+	}
+	known := judge.Kinds(sc)
+	for _, name := range sc.Explore.Resources {
+		// The name as it is written may be an outside service's, or one that a controller installs.
+		if s.resources = append(s.resources, name); known.Named(name) != nil {
+			s.resources = append(s.resources, known.Named(name).Resource)
 		}
 	}
 	if len(s.codes) == 0 {
@@ -102,7 +111,7 @@ func (s *space) tries(kind string) bool {
 // includes reports whether departures may be placed at a site. Events and Leases must be asked for.
 func (s *space) includes(at site) bool {
 	resource := at.resource()
-	named := slices.ContainsFunc(s.Resources, func(name string) bool { return name == resource || strings.HasPrefix(resource, name+".") })
+	named := slices.ContainsFunc(s.resources, func(name string) bool { return name == resource || strings.HasPrefix(resource, name+".") })
 	if at.StandIn != nil {
 		return len(s.Resources)+len(s.Controllers) == 0
 	}
@@ -124,10 +133,10 @@ func (s *space) lengths(at site) []time.Duration {
 	return lengths
 }
 
-func each[T any](values []T, make func(T) scenarios.Departure) []scenarios.Departure {
+func each[T any](values []T, build func(T) scenarios.Departure) []scenarios.Departure {
 	var departures []scenarios.Departure
 	for _, value := range values {
-		departures = append(departures, make(value))
+		departures = append(departures, build(value))
 	}
 	return departures
 }

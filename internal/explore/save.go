@@ -17,8 +17,7 @@ import (
 var unfitForNames = regexp.MustCompile(`[^\pL\pN_]+`)
 
 // save adds a failure to the result, and writes its scenario and log.
-// Their names come from the scenario and the cause, so
-// shards that find the same bug agree on them, and different bugs never share one.
+// Their names come from the scenario and the cause, so shards that find the same bug agree on them.
 func (s *search) save(failure *Failure, sc *scenarios.Scenario, log *replay.Log) error {
 	failure.report, failure.Shrunk = reportOf(failure.Finding, log), sizeOf(sc)
 	failure.Finding = failure.report.Findings[0].Finding

@@ -102,6 +102,16 @@ func TestFailureIsShrunkToItsMinimum(t *testing.T) {
 	}
 }
 
+func TestTwoSwallowedErrorsAreTwoReports(t *testing.T) {
+	twice := widgets(func(p *pass) error {
+		_ = p.Create(p.ctx, &corev1.Secret{ObjectMeta: p.child("key")})
+		return careless(p)
+	})
+	if result := search(t, explore.InProcess(twice), oneWidget+"explore: {only: [fail], codes: [500]}", explore.Options{Runs: 10}); len(result.Failures) != 2 {
+		t.Error(printed(result))
+	}
+}
+
 func TestShrinkingKeepsWhatAnExpectNeeds(t *testing.T) {
 	result := search(t, explore.InProcess(widgets(careless)), oneWidget+"  - settle\n  - expect: {objects: configmaps, selector: widget=w, count: 1}\n", explore.Options{FailFast: true})
 	if failure := result.Failures[0]; failure.Finding.Name != "expect" || failure.Shrunk.Departures != 1 || failure.Shrunk.Steps < 2 {
@@ -179,7 +189,8 @@ func TestSkippedStateIsNoAlarmIfTheFirstListIsLate(t *testing.T) {
 
 func TestScenarioNarrowsTheSearch(t *testing.T) {
 	for rest, want := range map[string]replay.Outcome{
-		"explore: {only: [fail], resources: [configmaps], codes: [403]}": replay.Violated,
+		"explore: {only: [fail], resources: [configmaps], codes: [403]}":               replay.Violated,
+		"explore: {only: [fail], resources: [cm]}":                                     replay.Violated,
 		"explore: {skip: [fail]}":                                                      replay.Passed,
 		"explore: {resources: [widgets]}":                                              replay.Passed,
 		"explore: {only: [fail], resources: [secrets]}":                                replay.Inconclusive,

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -241,7 +242,7 @@ func (s *surveyor) callSite(event *replay.Event) site {
 		found.Opens, s.wrote[event.Pass] = !s.wrote[event.Pass] || event.Pass == 0, true
 	}
 	hidden := call.Verb == "patch" && call.Patch == "" // a Secret's patch is not logged
-	if call.Service == "" && call.Code != 404 && (call.IfVersion != "" || hidden || strings.Contains(call.Patch, `resourceVersion"`)) {
+	if call.Service == "" && call.Code != http.StatusNotFound && (call.IfVersion != "" || hidden || strings.Contains(call.Patch, `resourceVersion"`)) {
 		found.Guards = &call.Ref
 	}
 	return found

@@ -19,9 +19,9 @@ const (
 	firstShuffle  = 10
 )
 
-// sweep lists every single departure from the plain run, and one pair. A small budget should cover each kind and
-// each line of a controller, so repeats and second-choice codes and lengths come later, and
-// within a rank the kinds take turns.
+// sweep lists every single departure from the plain run, and each lost reply together with a lag of
+// its watch event. A small budget should cover each kind and each line of a controller, so repeats
+// and second-choice codes and lengths come later, and within a rank the kinds take turns.
 func (s *space) sweep(sites []site) [][]move {
 	type ranked struct {
 		moves      []move

@@ -146,6 +146,18 @@ func reproduce(t *testing.T, failure *explore.Failure) {
 	}
 }
 
+func TestOneBugIsOneReport(t *testing.T) {
+	eachSpecimen(t, true, func(t *testing.T, sc *scenarios.Scenario) {
+		// These two go wrong in more than one way.
+		if os.Getenv("ZOO_RUNS") == "" && sc.Name != "swallowed-error" && sc.Name != "transient-made-terminal" {
+			t.Skip("set ZOO_RUNS for the whole zoo")
+		}
+		if result := search(t, explore.InProcess(program), sc, explore.Options{Runs: runsOr(t, 100)}); len(result.Failures) != 1 {
+			t.Error(printed(result))
+		}
+	})
+}
+
 func TestFixedControllersRaiseNoAlarm(t *testing.T) {
 	eachSpecimen(t, false, func(t *testing.T, sc *scenarios.Scenario) {
 		result := search(t, explore.InProcess(program), sc, explore.Options{Runs: runsOr(t, 40)})
