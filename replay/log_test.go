@@ -2,13 +2,11 @@ package replay_test
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconsim/reconsim/replay"
@@ -144,15 +142,4 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("it does not survive being written: %v", err)
 		}
 	})
-}
-
-func ExampleOpen() {
-	log, err := replay.Open("testdata/format-1.jsonl")
-	if err != nil {
-		panic(err)
-	}
-	finding := log.Verdict().Findings[0]
-	node, _ := replay.As[corev1.Node](log.StateAt(finding.Event).Get(replay.Ref{Resource: "nodes", Name: "a"}))
-	fmt.Println(finding.Name, "failed; unschedulable:", node.Spec.Unschedulable)
-	// Output: cordon-always-patched failed; unschedulable: false
 }

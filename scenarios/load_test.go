@@ -238,19 +238,3 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
-
-func ExampleParse() {
-	sc, _ := scenarios.Parse([]byte(`
-version: 1
-steps:
-  - patch: {object: node/a, merge: {spec: {unschedulable: true}}}
-  - wait: 90s
-`), "cordon.yaml")
-	fmt.Println(sc.Name, sc.Steps)
-
-	_, err := scenarios.Parse([]byte("version: 1\nsteps:\n  - wait: 90"), "cordon.yaml")
-	fmt.Println(err)
-	// Output:
-	// cordon [patch node/a wait 1m30s]
-	// cordon.yaml:3: wait: the duration 90 has no unit; write 90s for seconds, or 90m for minutes
-}

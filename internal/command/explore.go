@@ -9,7 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -161,17 +160,19 @@ func (a *app) concludeSearches(f *exploreFlags, searches []*explore.Result, resu
 
 // summarise gives a search the form of a run, for the reports that cover many scenarios.
 func summarise(c chosen, search *explore.Result) report.Result {
-	result := report.Result{Name: c.name(), Outcome: search.Outcome, Stats: search.Stats, Seconds: search.Elapsed.Seconds()}
-	if !c.Bundled {
-		result.Path = c.Path
-	}
+	verdict := &replay.Verdict{Outcome: search.Outcome, Stats: search.Stats}
 	for _, failure := range search.Failures {
 		finding := failure.Finding
 		finding.Details, finding.Waiver = []string{"Shrunk to " + failure.File}, ""
-		result.Findings = append(result.Findings, report.Finding{Finding: finding})
+		if finding.Step != nil {
+			finding.Step = &replay.Step{Text: finding.Step.Text} // its number is that in the shrunk file
+		}
+		verdict.Findings = append(verdict.Findings, finding)
 	}
-	for _, finding := range search.Findings {
-		result.Findings = append(result.Findings, report.Finding{Finding: finding})
+	verdict.Findings = append(verdict.Findings, search.Findings...)
+	result := report.NewResult(&replay.Log{Header: replay.Header{Name: c.name()}}, report.Options{Verdict: verdict, Scenario: c.file()})
+	if result.Seconds = search.Elapsed.Seconds(); !c.Bundled {
+		result.Path, result.Line = c.Path, lineOf(c.Path, result)
 	}
 	return result
 }
@@ -202,30 +203,4 @@ func serveExploring(program *runner.Program) {
 		reply := w.Do(request)
 		return reply, reply.Poisoned
 	})
-}
-
-// progressLine redraws one line on the terminal.
-type progressLine struct {
-	name  string
-	drawn time.Time
-}
-
-const eraseLine = "\r\x1b[K"
-
-func (l *progressLine) show(p explore.Progress) {
-	if time.Since(l.drawn) < 100*time.Millisecond {
-		return
-	}
-	l.drawn = time.Now()
-	phase := p.Phase
-	if phase == "sweep" {
-		phase = fmt.Sprintf("sweep of %d", p.Sweep)
-	}
-	fmt.Fprintf(os.Stderr, "%s%s: %s, %s (%s)", eraseLine, words.Shorten(words.Printable(l.name), 28), words.Count(p.Runs, "run"), words.Count(p.Failures, "failure"), phase)
-}
-
-func (l *progressLine) clear() {
-	if !l.drawn.IsZero() {
-		fmt.Fprint(os.Stderr, eraseLine)
-	}
 }

@@ -8,7 +8,8 @@ import (
 )
 
 // placeOf returns where the scenario's file has the step or the invariant that a finding is about.
-// A log cannot say so itself, since its bytes must not depend on the file's path or layout.
+// A step with no number is known by its text alone. A log cannot hold the place itself,
+// since its bytes must not depend on the file's path or layout.
 func placeOf(sc *scenarios.Scenario, finding replay.Finding) scenarios.Position {
 	switch step := finding.Step; {
 	case sc == nil:
@@ -25,7 +26,7 @@ func placeOf(sc *scenarios.Scenario, finding replay.Finding) scenarios.Position 
 		numbered := sc.Steps[step.Number-1 : step.Number]
 		return only(placesOf(numbered, step.Text), numbered[0].At)
 	}
-	var places []scenarios.Position
+	places := placesOf(sc.Steps, finding.Step.Text)
 	for _, departure := range sc.Schedule {
 		if departure.String() == finding.Step.Text {
 			places = append(places, departure.At)
