@@ -15,8 +15,8 @@ import (
 
 // children connects owners with their few ReplicaSets or ControllerRevisions.
 type children[T kinds.Object] struct {
-	resource string
-	byOwner  actor.Groups[types.UID, string]
+	ownerResource, resource string
+	byOwner                 actor.Groups[types.UID, string]
 	// orphans holds, by namespace, the names of those that have no controller.
 	orphans actor.Groups[string, string]
 	// owners holds those that have had a turn.
@@ -31,22 +31,21 @@ type parent struct {
 	seeking bool
 }
 
-func (cs *children[T]) observeOwner(change apiserver.Change) {
-	if uid := change.New.GetUID(); change.Deleted {
+// observe must be given every change.
+func (cs *children[T]) observe(c actor.Client, change apiserver.Change) {
+	switch resource := change.Kind.Resource; {
+	case resource == cs.resource:
+		cs.observeChild(c, change)
+	case resource == cs.ownerResource && change.Deleted:
+		uid := change.New.GetUID()
 		cs.selectors.Remove(cs.owners[uid])
 		delete(cs.owners, uid)
 	}
 }
 
-func (cs *children[T]) observe(c actor.Client, change apiserver.Change) {
+func (cs *children[T]) observeChild(c actor.Client, change apiserver.Change) {
 	namespace, name := change.New.GetNamespace(), change.New.GetName()
-	var from, to types.UID
-	if change.Old != nil {
-		from = actor.ControllerUID(change.Old)
-	}
-	if !change.Deleted {
-		to = actor.ControllerUID(change.New)
-	}
+	from, to := controllers(change)
 	cs.byOwner.Move(name, from, to)
 	for _, uid := range []types.UID{from, to} {
 		if p := cs.owners[uid]; p != nil {
@@ -62,6 +61,17 @@ func (cs *children[T]) observe(c actor.Client, change apiserver.Change) {
 		p.seeking = true
 		c.Wake(p.key)
 	}
+}
+
+// controllers returns the UID of the object's controller before and after a change, or "" for none.
+func controllers(change apiserver.Change) (from, to types.UID) {
+	if change.Old != nil {
+		from = actor.ControllerUID(change.Old)
+	}
+	if !change.Deleted {
+		to = actor.ControllerUID(change.New)
+	}
+	return from, to
 }
 
 // claim adopts and releases as the selector says, and returns the owner's children, oldest first.

@@ -54,17 +54,15 @@ type failure struct {
 
 // NewDaemonSets returns the stand-in.
 func NewDaemonSets(client actor.Client) *DaemonSets {
-	return &DaemonSets{newFamilies[daemons](client), newRevisions(appsv1.DefaultDaemonSetUniqueLabelKey)}
+	return &DaemonSets{newFamilies[daemons](client), newRevisions(actor.DaemonSets, appsv1.DefaultDaemonSetUniqueLabelKey)}
 }
 
 // Observe implements [actor.Actor].
 func (ds *DaemonSets) Observe(change apiserver.Change) {
+	ds.revisions.observe(ds.Client, change)
 	switch change.Kind.Resource {
 	case actor.DaemonSets:
 		ds.observeOwner(change)
-		ds.revisions.observeOwner(change)
-	case actor.Revisions:
-		ds.revisions.observe(ds.Client, change)
 	case actor.Pods:
 		before, after := actor.Sides[*corev1.Pod](change)
 		was, is := ds.observePod(before, after)

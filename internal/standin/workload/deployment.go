@@ -36,18 +36,16 @@ type Deployments struct {
 
 // NewDeployments returns the stand-in.
 func NewDeployments(client actor.Client) *Deployments {
-	return &Deployments{Client: client, sets: children[*appsv1.ReplicaSet]{resource: actor.ReplicaSets}}
+	return &Deployments{Client: client, sets: children[*appsv1.ReplicaSet]{ownerResource: actor.Deployments, resource: actor.ReplicaSets}}
 }
 
 // Observe implements [actor.Actor].
 func (ds *Deployments) Observe(change apiserver.Change) {
 	ds.autoscalers.observe(ds.Client, change)
+	ds.sets.observe(ds.Client, change)
 	switch change.Kind.Resource {
 	case actor.Deployments:
-		ds.sets.observeOwner(change)
 		ds.Wake(actor.Key(change.New))
-	case actor.ReplicaSets:
-		ds.sets.observe(ds.Client, change)
 	case actor.Pods:
 		// Recreating waits for old pods to go, which no ReplicaSet's status shows.
 		if pod := change.New.(*corev1.Pod); change.Deleted || actor.Finished(pod) {

@@ -42,14 +42,7 @@ func (r *ReplicaSets) Observe(change apiserver.Change) {
 	switch change.Kind.Resource {
 	case actor.ReplicaSets:
 		r.observeOwner(change)
-		before, after := actor.Sides[*appsv1.ReplicaSet](change)
-		var from, to types.UID
-		if before != nil {
-			from = actor.ControllerUID(before)
-		}
-		if after != nil {
-			to = actor.ControllerUID(after)
-		}
+		from, to := controllers(change)
 		r.siblings.Move(change.New.GetUID(), from, to)
 	case actor.Pods:
 		before, after := actor.Sides[*corev1.Pod](change)

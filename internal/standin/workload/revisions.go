@@ -45,8 +45,8 @@ type revisions struct {
 	hashLabel string
 }
 
-func newRevisions(hashLabel string) revisions {
-	return revisions{children[*appsv1.ControllerRevision]{resource: actor.Revisions}, hashLabel}
+func newRevisions(ownerResource, hashLabel string) revisions {
+	return revisions{children[*appsv1.ControllerRevision]{ownerResource: ownerResource, resource: actor.Revisions}, hashLabel}
 }
 
 func (rs *revisions) of(c actor.Client, owner kinds.Object, selector *metav1.LabelSelector) (history, error) {

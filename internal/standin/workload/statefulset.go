@@ -31,17 +31,15 @@ type revised struct {
 
 // NewStatefulSets returns the stand-in.
 func NewStatefulSets(client actor.Client) *StatefulSets {
-	return &StatefulSets{newFamilies[revised](client), newRevisions("controller.kubernetes.io/hash")}
+	return &StatefulSets{newFamilies[revised](client), newRevisions(actor.StatefulSets, "controller.kubernetes.io/hash")}
 }
 
 // Observe implements [actor.Actor].
 func (ss *StatefulSets) Observe(change apiserver.Change) {
+	ss.revisions.observe(ss.Client, change)
 	switch change.Kind.Resource {
 	case actor.StatefulSets:
 		ss.observeOwner(change)
-		ss.revisions.observeOwner(change)
-	case actor.Revisions:
-		ss.revisions.observe(ss.Client, change)
 	case actor.Pods:
 		ss.observePod(actor.Sides[*corev1.Pod](change))
 	}
