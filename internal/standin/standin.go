@@ -85,6 +85,7 @@ type turn struct{ standIn, key string }
 // New returns stand-ins for a server. They know nothing of it until they observe its changes.
 func New(host Host, server actor.Store, opts Options) *Set {
 	s := &Set{cluster: &actor.Cluster{Host: host, Store: server, Stopped: map[string]time.Time{}}, failures: map[turn]int{}}
+	s.actors = make([]named, 0, len(cast))
 	for _, role := range cast {
 		off := false
 		for name, isOff := range opts.Off {

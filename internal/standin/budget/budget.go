@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -133,13 +132,18 @@ func (b *Budgets) Turn(key string) error {
 		}
 	}
 	condition.ObservedGeneration = status.ObservedGeneration
-	meta.SetStatusCondition(&status.Conditions, condition)
-	if equality.Semantic.DeepEqual(status, &budget.Status) {
+	if !meta.SetStatusCondition(&status.Conditions, condition) && sameCounts(status, &budget.Status) {
 		return nil
 	}
-	next := budget.DeepCopy()
-	next.Status = *status
-	return b.UpdateStatus(actor.Budgets, next)
+	return b.UpdateStatus(actor.Budgets, &policyv1.PodDisruptionBudget{
+		TypeMeta: budget.TypeMeta, ObjectMeta: *budget.ObjectMeta.DeepCopy(), Spec: *budget.Spec.DeepCopy(), Status: *status,
+	})
+}
+
+// sameCounts compares all that a turn can change but the condition. A turn only ever removes disrupted pods.
+func sameCounts(a, b *policyv1.PodDisruptionBudgetStatus) bool {
+	return a.ObservedGeneration == b.ObservedGeneration && a.ExpectedPods == b.ExpectedPods && a.DesiredHealthy == b.DesiredHealthy &&
+		a.CurrentHealthy == b.CurrentHealthy && a.DisruptionsAllowed == b.DisruptionsAllowed && len(a.DisruptedPods) == len(b.DisruptedPods)
 }
 
 // pruneDisrupted drops the evictions that have happened or timed out. It returns how many of the rest are of Ready pods.

@@ -44,7 +44,7 @@ func blocks(ref metav1.OwnerReference) bool { return ptr.Deref(ref.BlockOwnerDel
 func (g *Garbage) Observe(change apiserver.Change) {
 	g.stranded.observe(change)
 	obj, uid := change.New, change.New.GetUID()
-	key := func() string { return change.Kind.Resource + "/" + actor.Key(obj) }
+	key := func() string { return change.Kind.Resource + "/" + obj.GetNamespace() + "/" + obj.GetName() }
 	var was, is []metav1.OwnerReference
 	if change.Old != nil {
 		was = change.Old.GetOwnerReferences()

@@ -43,6 +43,9 @@ func (k *Kubelet) Observe(change apiserver.Change) {
 	case actor.Nodes:
 		k.observeNode(actor.Sides[*corev1.Node](change))
 	case actor.ConfigMaps, actor.Secrets, actor.Claims:
+		if len(k.blocked) == 0 {
+			return
+		}
 		needed := resource + "/" + actor.Key(change.New)
 		for _, key := range actor.Sorted(k.blocked[needed]) {
 			k.Wake(key)

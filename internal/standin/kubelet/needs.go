@@ -3,7 +3,6 @@ package kubelet
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,8 +27,12 @@ func (t *podTurn) lacking() *lack {
 		// A real kubelet names a failed mount only in an Event.
 		return &lack{object: first.object, reason: creating}
 	}
-	for _, container := range slices.Concat(t.pod.Spec.InitContainers, t.pod.Spec.Containers) {
-		for _, from := range container.EnvFrom {
+	return cmp.Or(t.lackOfEnvironment(t.pod.Spec.InitContainers), t.lackOfEnvironment(t.pod.Spec.Containers))
+}
+
+func (t *podTurn) lackOfEnvironment(containers []corev1.Container) (first *lack) {
+	for i := range containers {
+		for _, from := range containers[i].EnvFrom {
 			if ref := from.ConfigMapRef; ref != nil {
 				first = cmp.Or(first, t.lackOf(actor.ConfigMaps, ref.Name, ref.Optional))
 			}
@@ -37,7 +40,7 @@ func (t *podTurn) lacking() *lack {
 				first = cmp.Or(first, t.lackOf(actor.Secrets, ref.Name, ref.Optional))
 			}
 		}
-		for _, env := range container.Env {
+		for _, env := range containers[i].Env {
 			if env.ValueFrom == nil {
 				continue
 			}

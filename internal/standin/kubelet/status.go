@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,8 @@ import (
 const (
 	creating      = "ContainerCreating"
 	gatesNotReady = "ReadinessGatesNotReady"
+	// ownConditions is how many conditions a kubelet gives a pod.
+	ownConditions = 5
 )
 
 // accepted returns a copy of the pod with what every status from a kubelet has.
@@ -30,6 +33,7 @@ func (t *podTurn) accepted() *corev1.Pod {
 	}
 	status.InitContainerStatuses = statusesFor(pod.Spec.InitContainers, status.InitContainerStatuses)
 	status.ContainerStatuses = statusesFor(pod.Spec.Containers, status.ContainerStatuses)
+	status.Conditions = slices.Grow(status.Conditions, max(ownConditions-len(status.Conditions), 0))
 	t.set(pod, corev1.PodScheduled, true, "", "")
 	return pod
 }

@@ -51,7 +51,7 @@ func (a *attempt) choose() *host {
 		}
 		a.objections.Add("node(s) didn't satisfy plugin(s) [NodeAffinity]", others-len(ring))
 	}
-	var fit []*host
+	fit := make([]*host, 0, sample)
 	looked := 0
 	for ; looked < len(ring) && (looked < sample || len(fit) == 0); looked++ {
 		h := ring[(start+looked)%len(ring)]

@@ -68,7 +68,11 @@ func (p hostPort) clashes(q hostPort) bool {
 const anyIP = "0.0.0.0"
 
 func loadOf(pod *corev1.Pod) (l load) {
-	l.requested = amountsOf(podresources.Needs(pod))
+	if spec := &pod.Spec; len(spec.Containers) == 1 && len(spec.InitContainers) == 0 && len(spec.Overhead) == 0 && spec.Resources == nil {
+		l.requested = amountsOf(spec.Containers[0].Resources.Requests) // There is nothing to add up.
+	} else {
+		l.requested = amountsOf(podresources.Needs(pod))
+	}
 	l.requested.pods = 1
 	containers := int64(len(pod.Spec.Containers))
 	l.nominal = amounts{cpu: cmp.Or(l.requested.cpu, containers*nominalMilliCPU), memory: cmp.Or(l.requested.memory, containers*nominalMemory)}

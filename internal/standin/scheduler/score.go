@@ -18,12 +18,13 @@ const (
 	podAffinityWeight  = 2
 )
 
-// best returns the node with the highest score. Where the real scheduler draws lots, this one takes the emptiest, then the first by name.
+// best returns the node with the highest score, of at most a sample of them.
+// Where the real scheduler draws lots, this one takes the emptiest, then the first by name.
 func (a *attempt) best(fit []*host) *host {
 	if len(fit) == 1 {
 		return fit[0]
 	}
-	scores, raw := make([]int, len(fit)), make([]int, len(fit))
+	var scores, raw [sample]int
 	weigh := func(weight int, measure func(*corev1.Node) int, normalise func(value, least, most int) int) {
 		least, most := math.MaxInt, math.MinInt
 		for i, h := range fit {
