@@ -158,6 +158,36 @@ func TestSameHistoryMakesSameChanges(t *testing.T) {
 	}
 }
 
+// Of equally good ways to look pods up, the one that is taken can depend on map order. It must not show.
+func TestOrphansAreAdoptedByName(t *testing.T) {
+	_, h := simulate(t, allOn, pod("a", "z"), pod("b", "x"), pod("c", "web"),
+		workload("ReplicaSet", "web", replicas(3), "spec: {selector: {matchLabels: null, matchExpressions: [{key: app, operator: In, values: [web, x, z]}]}}"))
+	var adopted string
+	h.watch = func(change apiserver.Change) {
+		if change.Old != nil && actor.ControllerUID(change.Old) != actor.ControllerUID(change.New) {
+			adopted += change.New.GetName()
+		}
+	}
+	h.quietFor(settled)
+	expect(t, "the order of adoption", adopted, "abc")
+}
+
+func TestBudgetAlwaysBlamesTheSameOwner(t *testing.T) {
+	manifests := []manifest{budget("x", "x", "maxUnavailable: 1")}
+	for _, kind := range []string{"StatefulSet", "ReplicaSet", "Deployment", "DaemonSet"} {
+		manifests = append(manifests, pod(strings.ToLower(kind), "x", "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: "+kind+", name: web, uid: web, controller: true}]}"))
+	}
+	for range 20 {
+		w, h := simulate(t, standin.Options{Off: map[string]bool{"garbageCollector": true}}, manifests...)
+		h.quietFor(settled)
+		expect(t, "the message", get[*policyv1.PodDisruptionBudget](w, "pdb/x").Status.Conditions[0].Message, `found no controller DaemonSet "web"`)
+	}
+}
+
+func forbidden(req *apiserver.Request) *apiserver.Response {
+	return &apiserver.Response{Code: http.StatusForbidden, Err: apierrors.NewForbidden(req.Kind.GVR().GroupResource(), req.Name, os.ErrPermission)}
+}
+
 func TestRefusedCreatesBackOff(t *testing.T) {
 	w, h := simulate(t, allOn, node("a"), workload("Deployment", "web", replicas(2)))
 	tries := 0
@@ -166,7 +196,7 @@ func TestRefusedCreatesBackOff(t *testing.T) {
 			return nil
 		}
 		tries++
-		return &apiserver.Response{Code: http.StatusForbidden, Err: apierrors.NewForbidden(corev1.Resource("pods"), "", os.ErrPermission)}
+		return forbidden(req)
 	}
 	failing := func() bool {
 		return slices.ContainsFunc(get[*appsv1.Deployment](w, "deploy/web").Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == "FailedCreate" })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -85,38 +86,41 @@ func eachLabel(namespace string, set map[string]string, visit func(label)) {
 }
 
 // OnNode returns the pods that are bound to a node, in order.
-func (x *PodIndex) OnNode(node string) []*corev1.Pod {
-	return sorted(x.byNode[node], labels.Everything())
-}
+func (x *PodIndex) OnNode(node string) []*corev1.Pod { return inOrder(podsIn(x.byNode[node])) }
 
 // Owned returns the pods that an object controls, in order.
-func (x *PodIndex) Owned(uid types.UID) []*corev1.Pod {
-	return sorted(x.byOwner[uid], labels.Everything())
-}
+func (x *PodIndex) Owned(uid types.UID) []*corev1.Pod { return inOrder(podsIn(x.byOwner[uid])) }
 
 // Using returns the pods that have a volume of the claim, in order.
 func (x *PodIndex) Using(claim *corev1.PersistentVolumeClaim) []*corev1.Pod {
-	return sorted(x.byClaim[Key(claim)], labels.Everything())
+	return inOrder(podsIn(x.byClaim[Key(claim)]))
 }
 
 // Matching returns the pods of a namespace that a selector selects, in order.
 func (x *PodIndex) Matching(namespace string, selector labels.Selector) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, l := range rarest(namespace, selector, func(l label) int { return len(x.byLabel[l]) }) {
-		pods = append(pods, sorted(x.byLabel[l], selector)...)
+		pods = slices.Grow(pods, len(x.byLabel[l]))
+		for c := range x.byLabel[l] {
+			if selector.Matches(labels.Set(c.pod.Labels)) {
+				pods = append(pods, c.pod)
+			}
+		}
+	}
+	return inOrder(pods)
+}
+
+func podsIn(cells map[*cell]struct{}) []*corev1.Pod {
+	pods := make([]*corev1.Pod, 0, len(cells))
+	for c := range cells {
+		pods = append(pods, c.pod)
 	}
 	return pods
 }
 
-func sorted(cells map[*cell]struct{}, selector labels.Selector) []*corev1.Pod {
-	var pods []*corev1.Pod
-	for c := range cells {
-		if selector.Matches(labels.Set(c.pod.Labels)) {
-			pods = append(pods, c.pod)
-		}
-	}
+func inOrder(pods []*corev1.Pod) []*corev1.Pod {
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	return pods
 }

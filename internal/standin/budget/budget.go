@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/reconsim/reconsim/internal/apiserver"
@@ -37,11 +36,6 @@ type census struct {
 	// scale is the sum of the owners' replicas. It holds while scaleAt is Budgets.rescales.
 	scale   int32
 	scaleAt int
-}
-
-type owner struct {
-	apiVersion, kind, name string
-	uid                    types.UID
 }
 
 // New returns the stand-in.

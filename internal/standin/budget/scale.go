@@ -17,10 +17,20 @@ import (
 	"github.com/reconsim/reconsim/internal/standin/actor"
 )
 
+// owner is a pod's reference to its controller.
+type owner struct {
+	apiVersion, kind, name string
+	uid                    types.UID
+}
+
+func (a owner) compare(b owner) int {
+	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid), cmp.Compare(a.kind, b.kind), cmp.Compare(a.apiVersion, b.apiVersion))
+}
+
 // sumOfReplicas adds up what the owners ask for. The ReplicaSets of a Deployment count once, as it.
 func (b *Budgets) sumOfReplicas(namespace string, owners actor.Counts[owner]) (sum int32, err error) {
 	counted := map[types.UID]bool{}
-	for _, o := range slices.SortedFunc(maps.Keys(owners), func(a, b owner) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid)) }) {
+	for _, o := range slices.SortedFunc(maps.Keys(owners), owner.compare) {
 		uid, replicas, err := b.replicasOf(namespace, &metav1.OwnerReference{APIVersion: o.apiVersion, Kind: o.kind, Name: o.name, UID: o.uid})
 		if err != nil {
 			return 0, err
