@@ -53,3 +53,12 @@ func TestEvictionSlowsWhenManyNodesFail(t *testing.T) {
 		expect(t, fmt.Sprintf("NoExecute taints with %d of %d nodes down", c.stopped, c.nodes), [2]int{atFirst, evicting()}, [2]int{c.atFirst, c.atLast})
 	}
 }
+
+// The API server stores any word as a condition's status.
+func TestMisspeltReadinessEvictsNothing(t *testing.T) {
+	const misspelt = "status: {conditions: [{type: Ready, status: 'false'}]}"
+	w, h := simulate(t, allOn, node("a"), node("b", misspelt), node("c", misspelt, "spec: {unschedulable: true}"))
+	h.quietFor(settled)
+	expect(t, "the number of b's taints", len(get[*corev1.Node](w, "node/b").Spec.Taints), 0)
+	expect(t, "the number of c's taints", len(get[*corev1.Node](w, "node/c").Spec.Taints), 1)
+}
