@@ -118,6 +118,24 @@ func TestWorkloadsRecoverFromAnyHistory(t *testing.T) {
 	}
 }
 
+// Once the pod has gone, nothing would give its claim the owner that it is to go with.
+func TestScalingDownWaitsUntilClaimsHaveTheirOwner(t *testing.T) {
+	w, h := simulate(t, allOn, node("a"))
+	w.create(class("@-disks", "disks.example.com"), workload("StatefulSet", "db", claimTemplate, "spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}"))
+	h.quietFor(settled)
+	h.refuse = func(_ string, req *apiserver.Request) *apiserver.Response {
+		if req.Kind.Resource == actor.Claims {
+			return forbidden(req)
+		}
+		return nil
+	}
+	w.patch("sts/db", replicas(0))
+	h.wait(time.Minute)
+	h.refuse = nil
+	h.quietFor(settled)
+	expect(t, "the pods and claims left", len(h.pods())+len(h.server.List(actor.Claims, "")), 0)
+}
+
 func TestEvictionThatNeverHappenedExpires(t *testing.T) {
 	w, h := simulate(t, allOn, node("a"), pod("p", "x", on("a")), pod("q", "x", on("a")), budget("x", "x", "minAvailable: 1"))
 	h.wait(time.Second)

@@ -95,7 +95,10 @@ func (ss *StatefulSets) Turn(key string) error {
 	o.gather()
 	var failure error
 	if set.DeletionTimestamp == nil {
-		failure = cmp.Or(o.applyRetention(), o.advance(), o.pruneHistory())
+		// No pod may go before its claims have the owner that they are to go with.
+		if failure = o.applyRetention(); failure == nil {
+			failure = cmp.Or(o.advance(), o.pruneHistory())
+		}
 		o.gather()
 	}
 	return cmp.Or(o.report(), failure)
