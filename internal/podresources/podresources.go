@@ -27,6 +27,11 @@ func IsPodLevel(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
 
+// IsSidecar reports whether an init container keeps running beside the others.
+func IsSidecar(init *corev1.Container) bool {
+	return init.RestartPolicy != nil && *init.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
 // ContainerRequests returns the most that the containers request at any one time.
 func ContainerRequests(spec *corev1.PodSpec) corev1.ResourceList {
 	return peak(spec, func(c *corev1.Container) corev1.ResourceList { return c.Resources.Requests })
@@ -44,7 +49,7 @@ func peak(spec *corev1.PodSpec, of func(*corev1.Container) corev1.ResourceList) 
 	var moments []corev1.ResourceList
 	for i := range spec.InitContainers {
 		c, moment := &spec.InitContainers[i], running
-		if c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways {
+		if !IsSidecar(c) {
 			moment = running.DeepCopy()
 			moments = append(moments, moment)
 		}

@@ -1,6 +1,10 @@
 package standin_test
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 const (
 	held     = "metadata: {finalizers: [example.com/hold]}"
@@ -9,6 +13,10 @@ const (
 
 func requests(cpu string) string {
 	return "containers: [{name: c, image: v1, resources: {requests: {cpu: '" + cpu + "'}}}]"
+}
+
+func listens(list, fields string, port int) string {
+	return fmt.Sprintf("spec: {%s: [{%s, image: v1, ports: [{containerPort: 80, hostPort: %d}]}]}", list, fields, port)
 }
 
 func affinity(kind, app, key string) string {
@@ -59,9 +67,11 @@ var clusterHistories = map[string]func(*world){
 	},
 	"scheduler-minds-room": func(w *world) {
 		w.nodes("a")
-		w.create(pod("first", "x", in("spec", requests("3"))), pod("port", "x", "spec: {containers: [{name: c, image: v1, ports: [{containerPort: 80, hostPort: 80}]}]}"))
+		w.create(pod("first", "x", in("spec", requests("3"))), pod("port", "x", listens("containers", "name: c", 80)),
+			pod("init", "x", listens("initContainers", "name: i", 81)), pod("sidecar", "x", listens("initContainers", "name: i, restartPolicy: Always", 82)))
 		w.settle()
-		w.create(pod("second", "x", in("spec", requests("2"))), pod("same-port", "x", "spec: {containers: [{name: c, image: v1, ports: [{containerPort: 80, hostPort: 80}]}]}"),
+		w.create(pod("second", "x", in("spec", requests("2"))), pod("same-port", "x", listens("containers", "name: c", 80)),
+			pod("port-of-init", "x", listens("containers", "name: c", 81)), pod("port-of-sidecar", "x", listens("containers", "name: c", 82)),
 			pod("gpu", "x", "spec: {containers: [{name: c, image: v1, resources: {limits: {example.com/gpu: 1}}}]}"))
 		w.settle()
 		w.delete("pod/first")

@@ -179,7 +179,13 @@ var workloadHistories = map[string]func(*world){
 		w.nodes("a")
 		w.create(job("one", "succeeds"), job("many", "succeeds", "spec: {completions: 5, parallelism: 2}"),
 			job("indexed", "succeeds", "spec: {completions: 3, parallelism: 2, completionMode: Indexed}"),
-			job("expiring", "succeeds", "spec: {ttlSecondsAfterFinished: 2}"))
+			job("expiring", "succeeds", "spec: {ttlSecondsAfterFinished: 2}"),
+			job("shrinking", "v1", "spec: {completions: 2, parallelism: 2, completionMode: Indexed}"))
+		w.settle()
+		// An index that is no longer wanted does not count towards the rest.
+		w.patch("pod/"+w.find("pod/shrinking-1-").GetName(), "status: {phase: Succeeded}")
+		w.settle()
+		w.patch("job/shrinking", "spec: {completions: 1, parallelism: 1}")
 	},
 	"job-fails": func(w *world) {
 		w.nodes("a")

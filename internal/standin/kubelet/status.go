@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/podresources"
 	"github.com/reconsim/reconsim/internal/standin/actor"
 )
 
@@ -90,7 +91,7 @@ func (t *podTurn) running(restarts int32) *corev1.Pod {
 	for i := range status.InitContainerStatuses {
 		if init := &status.InitContainerStatuses[i]; init.ContainerID == "" {
 			t.begin(init)
-			if pod.Spec.InitContainers[i].RestartPolicy == nil { // Otherwise it is a sidecar.
+			if !podresources.IsSidecar(&pod.Spec.InitContainers[i]) {
 				t.end(init, 0)
 			}
 			init.Ready = true

@@ -77,13 +77,22 @@ func loadOf(pod *corev1.Pod) (l load) {
 	containers := int64(len(pod.Spec.Containers))
 	l.nominal = amounts{cpu: cmp.Or(l.requested.cpu, containers*nominalMilliCPU), memory: cmp.Or(l.requested.memory, containers*nominalMemory)}
 	for i := range pod.Spec.Containers {
-		for _, port := range pod.Spec.Containers[i].Ports {
-			if port.HostPort > 0 {
-				l.ports.Add(hostPort{cmp.Or(port.HostIP, anyIP), cmp.Or(port.Protocol, corev1.ProtocolTCP), port.HostPort}, 1)
-			}
+		l.takePorts(&pod.Spec.Containers[i])
+	}
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; podresources.IsSidecar(c) {
+			l.takePorts(c)
 		}
 	}
 	return l
+}
+
+func (l *load) takePorts(container *corev1.Container) {
+	for _, port := range container.Ports {
+		if port.HostPort > 0 {
+			l.ports.Add(hostPort{cmp.Or(port.HostIP, anyIP), cmp.Or(port.Protocol, corev1.ProtocolTCP), port.HostPort}, 1)
+		}
+	}
 }
 
 func (l *load) add(pod load, n int) {

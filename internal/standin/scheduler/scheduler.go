@@ -36,7 +36,7 @@ type Scheduler struct {
 	arrivals int
 	// parked holds the pods that did not fit.
 	parked map[string]ticket
-	// social counts the parked pods for which another pod's arrival can make room.
+	// social counts the parked pods whose tickets are social.
 	social int
 	// binding is the pod whose volumes are being bound, until bindingEnds.
 	binding     string
@@ -212,29 +212,4 @@ func (s *Scheduler) reportUnschedulable(pod *corev1.Pod, message string) error {
 	next := pod.DeepCopy()
 	actor.SetPodCondition(next, corev1.PodScheduled, false, corev1.PodReasonUnschedulable, message, s.Stamp())
 	return s.UpdateStatus(actor.Pods, next)
-}
-
-// ticket is a pod's place in the queue.
-type ticket struct {
-	key      string
-	priority int32
-	arrival  int
-	social   bool
-}
-
-// queue is a heap of tickets.
-type queue []ticket
-
-func (q queue) Len() int      { return len(q) }
-func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(t any)   { *q = append(*q, t.(ticket)) }
-
-func (q queue) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(q[j].priority, q[i].priority), cmp.Compare(q[i].arrival, q[j].arrival)) < 0
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }

@@ -97,7 +97,10 @@ func (js *Jobs) Turn(key string) error {
 		return nil
 	}
 	f := js.of(job, job.Spec.Selector)
-	t := &jobTurn{Client: js.Client, key: key, job: job, attempts: &f.state, status: job.Status.DeepCopy(), done: parseIndexes(job.Status.CompletedIndexes)}
+	t := &jobTurn{
+		Client: js.Client, key: key, job: job, attempts: &f.state,
+		status: job.Status.DeepCopy(), done: parseIndexes(job.Status.CompletedIndexes, indexCount(job)),
+	}
 	switch end := cmp.Or(t.holding(batchv1.JobComplete), t.holding(batchv1.JobFailed)); {
 	case end != nil:
 		return t.expire(end.LastTransitionTime.Time)

@@ -24,13 +24,14 @@ const (
 // indexes is a set of an Indexed Job's completion indexes. It is written as "0,1,3-5".
 type indexes map[int]bool
 
-func parseIndexes(text string) indexes {
+// parseIndexes leaves out those from limit up, which a Job that was scaled down no longer has.
+func parseIndexes(text string, limit int) indexes {
 	set := indexes{}
 	for span := range strings.SplitSeq(text, ",") {
 		from, to, _ := strings.Cut(span, "-")
 		first, err := strconv.Atoi(from)
 		last, _ := strconv.Atoi(cmp.Or(to, from))
-		for i := first; err == nil && i <= min(last, mostIndexes); i++ {
+		for i := first; err == nil && i <= min(last, limit-1, mostIndexes); i++ {
 			set[i] = true
 		}
 	}
@@ -63,8 +64,10 @@ func indexOf(pod *corev1.Pod) int {
 }
 
 func (t *jobTurn) validIndex(index int) bool {
-	return 0 <= index && index < int(ptr.Deref(t.job.Spec.Completions, 0))
+	return 0 <= index && index < indexCount(t.job)
 }
+
+func indexCount(job *batchv1.Job) int { return int(ptr.Deref(job.Spec.Completions, 0)) }
 
 func giveIndex(pod *corev1.Pod, job string, index int) {
 	const longestPrefix = 58
