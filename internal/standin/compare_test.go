@@ -93,12 +93,14 @@ func TestStandInsAgreeWithRealControlPlane(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				defer finished()
 				want := simulatedStates(t, name)
-				w := &world{TB: t, cluster: &realCluster{plane, t, name, want, patience}, name: name}
+				real := &realCluster{plane, t, name, want, patience}
+				w := &world{TB: t, cluster: real, name: name}
 				play(w, history)
 				// The end state is read again when the slowest history is over, in case it was only a pause.
 				finished()
 				played.Wait()
-				w.states[len(w.states)-1] = w.describe()
+				last := len(want) - 1
+				w.states[last] = real.await(w.describe, want[last])
 				if *record {
 					w.check(os.WriteFile(recording(name), []byte(transcript(w.states)), 0o644))
 				}

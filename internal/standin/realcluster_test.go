@@ -22,9 +22,13 @@ import (
 )
 
 const (
-	// A real state counts as rest once it has lasted for restTime. patience allows for the 50 s in which a node is found silent.
-	restTime = 3 * time.Second
-	patience = 90 * time.Second
+	// A real state counts as rest once so many looks in a row, a second apart, have found it.
+	// Counting looks rather than time keeps a stall of the machine from passing for rest.
+	restLooks = 4
+	// patience is spent only on a state that differs. A missing node's pods take up to 80 s to go on an idle machine.
+	patience = 4 * time.Minute
+	// shortPatience is for a history that has failed already.
+	shortPatience = 15 * time.Second
 )
 
 // controlPlane is the real API server, controller manager and scheduler, with the test playing all that runs on nodes.
@@ -110,16 +114,25 @@ func (r *realCluster) list(kind *kinds.Kind, namespace string) (all []manifest) 
 	return all
 }
 
-func (r *realCluster) settle(describe func() string) (state string) {
+func (r *realCluster) settle(describe func() string) string {
 	want := r.expected[0]
 	r.expected = r.expected[1:]
-	for start, since := time.Now(), time.Now(); time.Since(start) < r.patience; time.Sleep(time.Second) {
-		if state = describe(); state != want {
-			since = time.Now()
-		} else if time.Since(since) > restTime {
+	return r.await(describe, want)
+}
+
+// await returns the state once it rests as wanted, or else as it is when patience runs out.
+func (r *realCluster) await(describe func() string, want string) string {
+	for start, matches := time.Now(), 0; ; time.Sleep(time.Second) {
+		switch state := describe(); {
+		case state == want:
+			if matches++; matches == restLooks {
+				return state
+			}
+		case time.Since(start) > r.patience:
+			r.patience = shortPatience
 			return state
+		default:
+			matches = 0
 		}
 	}
-	r.patience = patience / 6
-	return state
 }
