@@ -36,15 +36,12 @@ type Client struct {
 func (c Client) Wake(key string) { c.WakeAfter(key, Latency) }
 
 // WakeAfter asks for a turn after d.
-func (c Client) WakeAfter(key string, d time.Duration) { c.WakeAt(key, c.Now().Add(d)) }
-
-// WakeAt asks for a turn at a time.
-func (c Client) WakeAt(key string, at time.Time) { c.Schedule(c.Name, key, at) }
+func (c Client) WakeAfter(key string, d time.Duration) { c.Schedule(c.Name, key, c.Now().Add(d)) }
 
 // Due reports whether the time has come, and asks for a turn then if it has not.
 func (c Client) Due(key string, at time.Time) bool {
 	if c.Now().Before(at) {
-		c.WakeAt(key, at)
+		c.Schedule(c.Name, key, at)
 		return false
 	}
 	return true
