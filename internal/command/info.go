@@ -60,8 +60,11 @@ func (a *app) listKnown() error {
 			fmt.Fprintf(a.out, "  %s\n", words.Printable(name))
 		}
 	}
-	fmt.Fprintln(a.out, "Bundled scenarios:")
-	return a.listScenarios("  ", a.bundled())
+	bundled := a.bundled()
+	if len(bundled) > 0 {
+		fmt.Fprintln(a.out, "Bundled scenarios:")
+	}
+	return a.listScenarios("  ", bundled)
 }
 
 func (a *app) listScenarios(indent string, entries []*entry) (err error) {
