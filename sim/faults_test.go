@@ -250,3 +250,23 @@ func TestAnOutsideServiceTakesFaultsAndOutlivesACrash(t *testing.T) {
 		t.Errorf("made %d disks through %v", *disks, writes)
 	}
 }
+
+func TestAnUnrelatedFaultExcusesNoExit(t *testing.T) {
+	wantFinding(t, sim.Run(t, parse(t, oneMap+"steps: [{fail: {call: {verb: create}, code: 500}}]"), runnable(func(ctx context.Context, mgr ctrl.Manager) error {
+		_ = mgr.GetClient().Create(ctx, configMap("b"))
+		sleep(ctx, 5*time.Minute)
+		return errors.New("licence expired")
+	})), replay.Violated, "controller-error", "licence expired")
+}
+
+func TestACrashMayFollowACrash(t *testing.T) {
+	if starts := eventsOf(mustPass(t, oneMap+"steps: [{crash: {controller: c}}, {crash: {controller: c}}]", onMaps(mark)), replay.Started); len(starts) != 3 {
+		t.Errorf("got %v", starts)
+	}
+}
+
+func TestALagFiresIfWhatItHeldIsLost(t *testing.T) {
+	for _, loss := range []string{"expireWatch", "crash"} {
+		mustPass(t, oneMap+"steps: [settle, {lag: {controller: c, for: 1m}}, {delete: cm/a}, {"+loss+": {controller: c}}]", onMaps(mark))
+	}
+}

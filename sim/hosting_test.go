@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/informers"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -159,16 +161,6 @@ func TestWebhooksRunAndMayMakeCalls(t *testing.T) {
 	wantFinding(t, sim.Run(t, parse(t, oneMap+fmt.Sprintf(steps, "z")), webhooks), replay.Invalid, "invalid", "denied", `"z" not found`)
 }
 
-func TestApplyRemovesWhatItsLastManifestHadAndKeepsTheRest(t *testing.T) {
-	mustPass(t, `
-controllers: [c]
-objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {old: x}}]
-steps:
-  - settle
-  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {new: x}}
-  - expect: {object: cm/a, match: {data: {old: null, new: x, seen: "yes"}}}`, onMaps(mark))
-}
-
 func TestTheLogDigestsSecretValuesMadeAtRunTime(t *testing.T) {
 	var password string
 	result := mustPass(t, `
@@ -192,20 +184,105 @@ objects: [{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {given
 	}
 }
 
-func TestTheClockStartsAfterTheNewestLoadedTime(t *testing.T) {
-	result := mustPass(t, `objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, creationTimestamp: "2031-05-06T07:08:09Z"}}]`)
-	if got := result.Log().Header.Start.Format(time.RFC3339); got != "2031-05-06T07:08:09Z" {
-		t.Errorf("started at %s", got)
+func TestAFirstCallMayHaveAShortDeadline(t *testing.T) {
+	mustPass(t, oneMap, sim.Process("c", func(ctx context.Context, env sim.Env) error {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+		defer cancel()
+		return env.Client().Create(ctx, configMap("b"))
+	}))
+}
+
+func TestAFinishedProcessWritesNoMore(t *testing.T) {
+	mustPass(t, oneMap+"steps: [settle, {expect: {object: cm/b, absent: true}}]", sim.Process("c", func(_ context.Context, env sim.Env) error {
+		time.AfterFunc(time.Minute, func() { _ = env.Client().Create(context.Background(), configMap("b")) })
+		return nil
+	}))
+}
+
+// A handler is added just after its informer's timer starts, so it misses the first period, as in a real manager.
+func TestResyncsComeAtTheirPeriod(t *testing.T) {
+	began := eventsOf(mustPass(t, oneMap+"steps: [{wait: 21h}]", onMaps(mark)), replay.Began)
+	if last := began[len(began)-1]; last.At.Round(time.Second) != 20*time.Hour || last.Reconcile.Causes[0].By != replay.BySource {
+		t.Errorf("the last reconcile was %s", last)
 	}
 }
 
-func TestDeleteCanPickBySelector(t *testing.T) {
-	const maps = `
-objects:
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: b, labels: {app: web}}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {app: web}}}
-`
-	mustPass(t, maps+"steps: [{delete: {objects: cm, selector: app=web, count: 1}}, {expect: {object: cm/b, absent: true}}, {expect: {objects: cm, count: 2}}]")
-	wantFinding(t, sim.Run(t, parse(t, maps+"steps: [{delete: {objects: cm, selector: app=db}}]")), replay.Invalid, "invalid", "only 0 match")
+func TestControllersNeedDifferentNames(t *testing.T) {
+	twice := func(mgr ctrl.Manager) error {
+		r := reconcile.AsReconciler(mgr.GetClient(), objectReconciler{mgr, mark})
+		return errors.Join(ctrl.NewControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(r), ctrl.NewControllerManagedBy(mgr).For(&corev1.ConfigMap{}).Complete(r))
+	}
+	wantFinding(t, sim.Run(t, parse(t, oneMap), sim.Manager("c", twice)), replay.Invalid, "invalid", "configmap already exists")
+	mustPass(t, oneMap, sim.Manager("c", twice, sim.ManagerOptions(func(o *ctrl.Options) { o.Controller.SkipNameValidation = new(true) })))
+}
+
+func TestATimersCallbackIsPartOfTheRun(t *testing.T) {
+	var drawn []string
+	leaky := sim.Process("c", func(ctx context.Context, _ sim.Env) error {
+		time.AfterFunc(time.Minute, func() {
+			drawn = append(drawn, rand.Text())
+			select {}
+		})
+		<-ctx.Done()
+		return nil
+	})
+	for range 2 {
+		wantFinding(t, sim.Run(t, parse(t, oneMap), leaky), replay.Violated, "no-goroutine-leak", "hosting_test.go")
+	}
+	if drawn[0] != drawn[1] {
+		t.Errorf("drew %q", drawn)
+	}
+}
+
+func TestKlogEndsTheControllerAndNotTheTest(t *testing.T) {
+	fatal := sim.Process("c", func(ctx context.Context, env sim.Env) error {
+		defer func() { _ = env.Client().Create(ctx, configMap("deferred")) }()
+		klog.Fatal("no licence")
+		return nil
+	})
+	result := sim.Run(t, parse(t, oneMap), fatal)
+	wantFinding(t, result, replay.Violated, "controller-error", "status 255", "hosting_test.go")
+	if writes := writesOf(result); len(writes) > 0 {
+		t.Errorf("it wrote after its exit: %v", writes)
+	}
+
+	// Programs that lead by a Lease end like this whenever their context does.
+	leader := sim.Process("c", func(ctx context.Context, _ sim.Env) error {
+		go func() {
+			<-ctx.Done()
+			klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+		}()
+		select {}
+	})
+	if starts := eventsOf(mustPass(t, oneMap+"steps: [{crash: {controller: c}}]", leader), replay.Started); len(starts) != 2 {
+		t.Errorf("it started %d times", len(starts))
+	}
+}
+
+type countingTransport struct {
+	http.RoundTripper
+	puts int
+}
+
+func (c *countingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method == http.MethodPut {
+		c.puts++
+	}
+	return c.RoundTripper.RoundTrip(r)
+}
+
+func TestAManagersWritesKeepItsClientsSettings(t *testing.T) {
+	dryRun := sim.ManagerOptions(func(o *ctrl.Options) { o.Client.DryRun = new(true) })
+	mustPass(t, oneMap+"steps: [settle, {expect: {object: cm/a, match: {data: null}}}]", onMaps(mark, dryRun))
+
+	counted := &countingTransport{}
+	mustPass(t, oneMap, onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
+		if httpClient := mgr.GetHTTPClient(); counted.RoundTripper == nil {
+			counted.RoundTripper, httpClient.Transport = httpClient.Transport, counted
+		}
+		return mark(ctx, mgr, obj)
+	}))
+	if counted.puts != 1 {
+		t.Errorf("the manager's own transport saw %d updates", counted.puts)
+	}
 }

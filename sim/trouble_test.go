@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,80 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/reconsim/reconsim/internal/exact"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
 )
-
-const threeMaps = `
-controllers: [c]
-objects:
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: b}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}
-`
-
-func TestThreeWorkersMayHoldAMutexAcrossCalls(t *testing.T) {
-	var contended atomic.Bool
-	for seed := range 20 {
-		run := func() *replay.Log {
-			var mu sync.Mutex
-			return mustPass(t, threeMaps+fmt.Sprintln("seed:", seed)+`steps: [settle, {expect: {objects: cm, match: {data: {seen: "yes"}}, count: 3}}]`,
-				onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
-					if !mu.TryLock() {
-						contended.Store(true)
-						mu.Lock()
-					}
-					defer mu.Unlock()
-					if err := mgr.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
-						return ctrl.Result{}, err
-					}
-					return mark(ctx, mgr, obj)
-				})).Log()
-		}
-		if first := run(); replay.FirstDifference(first, run()) != 0 {
-			t.Errorf("seed %d gave two logs", seed)
-		}
-	}
-	if !contended.Load() {
-		t.Error("no worker ever had to wait")
-	}
-}
-
-func TestTheFirstStepComesBeforeCallsThatContendForALock(t *testing.T) {
-	writes := writesOf(mustPass(t, oneMap+"steps: [{fail: {call: {verb: create}, code: 500}}]", sim.Process("c", func(ctx context.Context, env sim.Env) error {
-		var mu sync.Mutex
-		var workers sync.WaitGroup
-		for range 2 {
-			workers.Go(func() {
-				mu.Lock()
-				defer mu.Unlock()
-				_ = env.Client().Create(ctx, configMap("b"))
-			})
-		}
-		workers.Wait()
-		return nil
-	})))
-	if len(writes) != 2 || writes[0].Call.Code != 500 {
-		t.Errorf("got %v", writes)
-	}
-}
-
-func TestSleepingUnderAContendedMutex(t *testing.T) {
-	var mu sync.Mutex
-	result := sim.Run(t, parse(t, threeMaps), onMaps(func(context.Context, ctrl.Manager, *corev1.ConfigMap) (ctrl.Result, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		time.Sleep(time.Second)
-		return ctrl.Result{}, nil
-	}))
-	if !exact.Active() {
-		wantFinding(t, result, replay.Inconclusive, "hang", "waits for the lock", "may hold it (sleep)", "trouble_test.go", "simrun test")
-	} else if !result.Passed() {
-		t.Error(result)
-	}
-	mustPass(t, oneMap, onMaps(mark))
-}
 
 // The loop cannot be stopped, so it gets a process of its own.
 func TestABusyLoopIsReported(t *testing.T) {
@@ -161,31 +89,6 @@ func stamp(layout string, every time.Duration) reconcileFunc {
 	}
 }
 
-func TestWhatCountsAsSettled(t *testing.T) {
-	mustPass(t, oneMap, onMaps(stamp(time.RFC3339, time.Minute)))
-	wantFinding(t, sim.Run(t, parse(t, oneMap), onMaps(stamp(time.RFC3339Nano, 0))), replay.Violated, "converges", "data.at")
-
-	counter := onMaps(stamp("Jan 2 2006 15:04:05", time.Minute))
-	wantFinding(t, sim.Run(t, parse(t, oneMap), counter), replay.Violated, "converges", "data.at")
-	mustPass(t, oneMap+"settle: {heartbeats: [{resource: cm, field: data.at}]}", counter)
-	mustPass(t, oneMap+"checks: [{name: converges, waive: [{object: configmap/a}]}]", counter)
-}
-
-func TestOnlyARetryLoopWithNoPauseSpendsTheBudget(t *testing.T) {
-	poll := func(pause time.Duration) sim.Option {
-		return onMaps(func(ctx context.Context, mgr ctrl.Manager, _ *corev1.ConfigMap) (ctrl.Result, error) {
-			for range 300 {
-				_ = mgr.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: "default", Name: "missing"}, &corev1.ConfigMap{})
-				time.Sleep(pause)
-			}
-			return ctrl.Result{}, nil
-		})
-	}
-	const scenario = oneMap + "limits: {callsPerReconcile: 100}"
-	wantFinding(t, sim.Run(t, parse(t, scenario), poll(0)), replay.Violated, "converges", "repeating itself")
-	mustPass(t, scenario, poll(time.Second))
-}
-
 func TestEachLimitIsNamed(t *testing.T) {
 	retries := onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
 		return ctrl.Result{}, errors.Join(mgr.GetClient().Update(ctx, obj), errors.New("again"))
@@ -200,4 +103,13 @@ func TestWhatIsNotModelledIsInconclusive(t *testing.T) {
 		_, _ = env.Clientset().CoreV1().Pods("default").GetLogs("p", &corev1.PodLogOptions{}).DoRaw(ctx)
 		return nil
 	})), replay.Inconclusive, "not-modelled", "log")
+}
+
+func TestALastWriteThatTheProbeCutsOffIsNoLeak(t *testing.T) {
+	mustPass(t, oneMap+"checks: [no-lost-wakeup]", sim.Process("c", func(ctx context.Context, env sim.Env) error {
+		for <-ctx.Done(); env.Client().Update(context.Background(), configMap("a")) != nil; {
+			time.Sleep(time.Minute)
+		}
+		return nil
+	}))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 
 	"github.com/reconsim/reconsim/internal/parents"
 	"github.com/reconsim/reconsim/internal/realcluster"
+	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 	"github.com/reconsim/reconsim/sim"
 )
@@ -72,10 +75,10 @@ func setUpParents(mgr ctrl.Manager) error {
 	return (&parents.Reconciler{Client: mgr.GetClient()}).SetupWithManager(mgr, 1)
 }
 
-func simulatedParents(b *testing.B) func() {
+func simulatedParents(b *testing.B, more ...sim.Option) func() {
 	scenario := parse(b, fourParents+`steps: [{expect: {objects: cm, match: {metadata: {annotations: {done: "true"}}}, count: 4, within: 1m}}]`)
-	controller := sim.Manager("c", setUpParents)
-	return func() { run(b, scenario, controller) }
+	options := append(more, sim.Manager("c", setUpParents))
+	return func() { run(b, scenario, options...) }
 }
 
 // BenchmarkRun is the simulator's half of BenchmarkConverge, for profiling.
@@ -93,11 +96,51 @@ func BenchmarkConverge(b *testing.B) {
 		onEnvtest = append(onEnvtest, convergeOnEnvtest(b, cluster, fmt.Sprint("round-", round)))
 	}
 	slices.Sort(onEnvtest)
-	peer, ours := onEnvtest[len(onEnvtest)/2], mean(1000, simulatedParents(b))
+	peer := onEnvtest[len(onEnvtest)/2]
+	ours, whole := convergeInSimulator(b)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.Seconds()*1e3, "ms")
 	b.ReportMetric(peer.Seconds()*1e3, "envtest-ms")
 	b.ReportMetric(float64(peer)/float64(ours), "times-faster")
+	b.ReportMetric(whole.Seconds()*1e3, "whole-run-ms")
+	b.ReportMetric(float64(peer)/float64(whole), "whole-run-times-faster")
+}
+
+// realTime reads the wall clock, which time.Now does not inside a run.
+func realTime() time.Duration {
+	var now syscall.Timeval
+	_ = syscall.Gettimeofday(&now) // It fails only for a bad pointer.
+	return time.Duration(now.Nano())
+}
+
+// convergeInSimulator gives the mean time from the call of sim.Run until every parent is done, and until it returns.
+func convergeInSimulator(b *testing.B) (converged, whole time.Duration) {
+	var start time.Duration
+	var took []time.Duration
+	stopwatch := invariants.Invariant{Name: "stopwatch", New: func() invariants.Observer {
+		done := 0
+		return func(run *invariants.Run, event *replay.Event) {
+			for _, change := range event.Changes {
+				if change.Object.Meta().GetAnnotations()[parents.Done] == "" {
+					continue
+				}
+				if done++; done == parentCount {
+					took = append(took, realTime()-start)
+					run.Judged()
+				}
+			}
+		}
+	}}
+	const runs = 2000
+	work := simulatedParents(b, sim.Invariant(stopwatch))
+	whole = mean(runs, func() {
+		start = realTime()
+		work()
+	})
+	for _, one := range took[1:] { // The first warmed up.
+		converged += one / runs
+	}
+	return converged, whole
 }
 
 // convergeOnEnvtest times a new manager until every parent is done. Making the parents and stopping are left out.

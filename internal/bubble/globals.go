@@ -7,6 +7,7 @@ import (
 	"math/rand"
 	randv2 "math/rand/v2"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Settings struct {
 	Logger logr.Logger
 	// Panicked is called on a goroutine whose panic a Kubernetes library has caught.
 	Panicked func(value any)
+	// Exited is called on a goroutine that has asked klog to end the process. If it reports true, only the goroutine ends.
+	Exited func(status int) bool
 }
 
 // install is called inside the bubble, and restore outside it.
@@ -46,6 +49,13 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 
 	logging := klog.CaptureState()
 	klog.SetLoggerWithOptions(s.Logger, klog.ContextualLogger(true))
+	exit := klog.OsExit
+	klog.OsExit = func(status int) {
+		if s.Exited(status) {
+			runtime.Goexit()
+		}
+		exit(status)
+	}
 
 	// The stock error handlers include a rate limit on real time, which would sleep for virtual years.
 	errorHandlers, panicHandlers, reallyCrash := utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash
@@ -66,6 +76,7 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 		features.ReplaceFeatureGates(gates)
 		wait.NeverStop = neverStop
 		utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash = errorHandlers, panicHandlers, reallyCrash
+		klog.OsExit = exit
 		logging.Restore()
 		uuid.SetRand(nil)
 		cryptorand.Reader = realRandom

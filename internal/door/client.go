@@ -2,21 +2,16 @@ package door
 
 import (
 	"context"
-	"reflect"
-	"slices"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/reconsim/reconsim/internal/apiserver"
-	"github.com/reconsim/reconsim/internal/kinds"
 )
 
 // Client returns controller-runtime's fake client with every call intercepted and sent to the backend.
@@ -25,145 +20,38 @@ import (
 // The common calls on built-in Go types go straight to the backend. The rest, which need JSON anyway,
 // go through controller-runtime's real client and [Transport], so they cannot differ from it.
 func Client(backend apiserver.Backend, scheme *runtime.Scheme) client.WithWatch {
-	c := &interceptors{
-		direct: direct{backend, log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{})},
-		scheme: scheme,
-		overHTTP: sync.OnceValue(func() client.WithWatch {
-			c, err := client.NewWithWatch(Config(backend), client.Options{Scheme: scheme, Mapper: Mapper(backend)})
-			utilruntime.Must(err) // only a bad configuration fails, and this one is fixed
-			return c
-		}),
-	}
+	overHTTP := sync.OnceValue(func() client.WithWatch {
+		c, err := client.NewWithWatch(Config(backend), client.Options{Scheme: scheme, Mapper: Mapper(backend)})
+		utilruntime.Must(err) // only a bad configuration fails, and this one is fixed
+		return c
+	})
+	c := newTypedCalls(backend, scheme, func() client.Client { return overHTTP() })
 	return fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(Mapper(backend)).WithObjectTracker(tracker{c.direct}).
 		WithInterceptorFuncs(interceptor.Funcs{
-			Get: c.get, List: c.list, Create: c.create, Update: c.update, Patch: c.patch, Delete: c.delete,
+			Get: func(ctx context.Context, _ client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+				return c.Get(ctx, key, obj, opts...)
+			},
+			Patch: func(ctx context.Context, _ client.WithWatch, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+				return c.Patch(ctx, obj, patch, opts...)
+			},
+			List: intercept(c.List), Create: intercept(c.Create), Update: intercept(c.Update), Delete: intercept(c.Delete),
 			DeleteAllOf: func(ctx context.Context, _ client.WithWatch, obj client.Object, opts ...client.DeleteAllOfOption) error {
-				return c.overHTTP().DeleteAllOf(ctx, obj, opts...)
+				return overHTTP().DeleteAllOf(ctx, obj, opts...)
 			},
 			Apply: func(ctx context.Context, _ client.WithWatch, obj runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
-				return c.overHTTP().Apply(ctx, obj, opts...)
+				return overHTTP().Apply(ctx, obj, opts...)
 			},
 			Watch: func(ctx context.Context, _ client.WithWatch, list client.ObjectList, opts ...client.ListOption) (watch.Interface, error) {
-				return c.overHTTP().Watch(ctx, list, opts...)
+				return overHTTP().Watch(ctx, list, opts...)
 			},
 			SubResource: func(_ client.WithWatch, name string) client.SubResourceClient {
-				return c.overHTTP().SubResource(name)
+				return overHTTP().SubResource(name)
 			},
 		}).Build()
 }
 
-type interceptors struct {
-	direct
-	scheme   *runtime.Scheme
-	overHTTP func() client.WithWatch
-}
-
-// builtinTypes has each built-in kind under its Go type and that of its list.
-var builtinTypes = sync.OnceValue(func() map[reflect.Type]*kinds.Kind {
-	types := map[reflect.Type]*kinds.Kind{}
-	for _, kind := range kinds.Builtin().All() {
-		types[reflect.TypeOf(kind.New())] = kind
-		if list, err := kinds.Scheme().New(listKind(kind)); err == nil {
-			types[reflect.TypeOf(list)] = kind
-		}
+func intercept[Object, Option any](call func(context.Context, Object, ...Option) error) func(context.Context, client.WithWatch, Object, ...Option) error {
+	return func(ctx context.Context, _ client.WithWatch, obj Object, opts ...Option) error {
+		return call(ctx, obj, opts...)
 	}
-	return types
-})
-
-// address starts a request, and reports false if the real client must make it, or refuse to.
-func (c *interceptors) address(verb apiserver.Verb, obj runtime.Object, key client.ObjectKey) (apiserver.Request, bool) {
-	kind := builtinTypes()[reflect.TypeOf(obj)]
-	if kind == nil || !c.scheme.Recognizes(kind.GVK) || kind.Namespaced && key.Namespace == "" && verb != apiserver.List {
-		return apiserver.Request{}, false
-	}
-	if !kind.Namespaced {
-		key.Namespace = ""
-	}
-	return apiserver.Request{Verb: verb, Kind: kind, Namespace: key.Namespace, Name: key.Name}, true
-}
-
-// exchange replaces all of into with the answer.
-func (c *interceptors) exchange(ctx context.Context, req apiserver.Request, body, into runtime.Object) error {
-	resp, err := c.call(ctx, req, body)
-	if err != nil {
-		return err
-	}
-	var answer runtime.Object
-	if req.Verb == apiserver.List {
-		if answer, err = ownList(req.Kind, resp); err != nil {
-			return err
-		}
-	} else if _, isStatus := resp.Object.(*metav1.Status); isStatus {
-		answer = req.Kind.New()
-	} else {
-		answer = ownCopy(resp.Object)
-	}
-	if req.Verb == apiserver.Update || req.Verb == apiserver.Patch { // the real client keeps the caller's apiVersion and kind
-		answer.GetObjectKind().SetGroupVersionKind(into.GetObjectKind().GroupVersionKind())
-	}
-	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(answer).Elem())
-	return nil
-}
-
-func (c *interceptors) get(ctx context.Context, _ client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	req, ok := c.address(apiserver.Get, obj, key)
-	if !ok {
-		return c.overHTTP().Get(ctx, key, obj, opts...)
-	}
-	req.List.ResourceVersion = new(client.GetOptions).ApplyOptions(opts).AsGetOptions().ResourceVersion
-	return c.exchange(ctx, req, nil, obj)
-}
-
-func (c *interceptors) list(ctx context.Context, _ client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
-	options := new(client.ListOptions).ApplyOptions(opts)
-	req, ok := c.address(apiserver.List, list, client.ObjectKey{Namespace: options.Namespace})
-	if !ok {
-		return c.overHTTP().List(ctx, list, opts...)
-	}
-	req.List = *options.AsListOptions()
-	return c.exchange(ctx, req, nil, list)
-}
-
-func (c *interceptors) create(ctx context.Context, _ client.WithWatch, obj client.Object, opts ...client.CreateOption) error {
-	req, ok := c.address(apiserver.Create, obj, client.ObjectKey{Namespace: obj.GetNamespace()})
-	if !ok {
-		return c.overHTTP().Create(ctx, obj, opts...)
-	}
-	options := new(client.CreateOptions).ApplyOptions(opts).AsCreateOptions()
-	req.DryRun, req.FieldManager, req.FieldValidation = options.DryRun, options.FieldManager, options.FieldValidation
-	return c.exchange(ctx, req, obj, obj)
-}
-
-func (c *interceptors) update(ctx context.Context, _ client.WithWatch, obj client.Object, opts ...client.UpdateOption) error {
-	req, ok := c.address(apiserver.Update, obj, client.ObjectKeyFromObject(obj))
-	if !ok {
-		return c.overHTTP().Update(ctx, obj, opts...)
-	}
-	options := new(client.UpdateOptions).ApplyOptions(opts).AsUpdateOptions()
-	req.DryRun, req.FieldManager, req.FieldValidation = options.DryRun, options.FieldManager, options.FieldValidation
-	return c.exchange(ctx, req, obj, obj)
-}
-
-func (c *interceptors) patch(ctx context.Context, _ client.WithWatch, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	req, ok := c.address(apiserver.Patch, obj, client.ObjectKeyFromObject(obj))
-	if !ok {
-		return c.overHTTP().Patch(ctx, obj, patch, opts...)
-	}
-	data, err := patch.Data(obj)
-	if err != nil {
-		return err
-	}
-	req.PatchType, req.Patch = patch.Type(), slices.Clone(data)
-	setPatchOptions(&req, new(client.PatchOptions).ApplyOptions(opts).AsPatchOptions())
-	return c.exchange(ctx, req, nil, obj)
-}
-
-func (c *interceptors) delete(ctx context.Context, _ client.WithWatch, obj client.Object, opts ...client.DeleteOption) error {
-	req, ok := c.address(apiserver.Delete, obj, client.ObjectKeyFromObject(obj))
-	if !ok {
-		return c.overHTTP().Delete(ctx, obj, opts...)
-	}
-	req.Delete = *new(client.DeleteOptions).ApplyOptions(opts).AsDeleteOptions().DeepCopy()
-	_, err := c.call(ctx, req, nil)
-	return err
 }

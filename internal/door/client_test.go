@@ -31,7 +31,7 @@ func newScheme() *runtime.Scheme {
 	return scheme
 }
 
-func clientTranscript(ctx context.Context, c client.WithWatch) (out transcript) {
+func clientTranscript(ctx context.Context, c client.Client) (out transcript) {
 	note := func(obj runtime.Object, err error) { out.add(obj.DeepCopyObject(), err) }
 	pod := newPod("a")
 	pod.Annotations, pod.Kind, pod.APIVersion = map[string]string{}, "Pod", "v1"

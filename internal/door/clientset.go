@@ -182,37 +182,5 @@ func (d direct) watch(action clienttesting.Action) (watch.Interface, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	w := &channelWatch{events: make(chan watch.Event, watchBuffer), stream: resp.Stream, cancel: cancel}
-	go w.feed(ctx)
-	return w, nil
-}
-
-type channelWatch struct {
-	events chan watch.Event
-	stream apiserver.Stream
-	cancel context.CancelFunc
-}
-
-func (w *channelWatch) ResultChan() <-chan watch.Event { return w.events }
-
-func (w *channelWatch) Stop() {
-	w.cancel()
-	w.stream.Stop()
-}
-
-func (w *channelWatch) feed(ctx context.Context) {
-	defer close(w.events)
-	defer w.Stop()
-	for {
-		event, ok := w.stream.Next(ctx)
-		if !ok {
-			return
-		}
-		select {
-		case w.events <- watch.Event{Type: event.Type, Object: ownCopy(event.Object)}:
-		case <-ctx.Done():
-			return
-		}
-	}
+	return newChannelWatch(context.Background(), resp.Stream, watchBuffer), nil
 }

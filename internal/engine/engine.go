@@ -116,7 +116,7 @@ func Run(config Config) Result {
 	for _, departure := range config.Scenario.Schedule {
 		e.seed = cmp.Or(departure.Shuffle, e.seed)
 	}
-	settings := bubble.Settings{Seed: e.seed, Logger: config.Logger, Panicked: notePanic}
+	settings := bubble.Settings{Seed: e.seed, Logger: config.Logger, Panicked: NotePanic, Exited: noteExit}
 	left := bubble.Run(config.Start, settings, func(b *bubble.Bubble) {
 		e.bubble = b
 		e.run()

@@ -20,7 +20,7 @@ func (e *engine) reportIdleFaults() {
 		if f.step > 0 {
 			where = fmt.Sprintf("step %d", f.step)
 		}
-		finding := replay.Finding{Outcome: replay.Inconclusive, Name: "fault-never-fired", Event: len(e.events), Cause: f.text}
+		finding := replay.Finding{Outcome: replay.Inconclusive, Name: "fault-never-fired", Event: len(e.events), Cause: f.text, Step: f.logged()}
 		why := map[string]string{
 			"lag":         "no change was on its way to that watch meanwhile",
 			"expireWatch": "the controller had no such watch open; if it was still starting, put a wait before this step",

@@ -83,39 +83,6 @@ func (e *engine) latest(count int) []int {
 	return found
 }
 
-// note is an event that a controller's goroutine has left for the scheduler to log.
-type note struct {
-	process *Process
-	pass    *Pass
-	event   *replay.Event
-	// then runs on the scheduler once the event is logged.
-	then func()
-}
-
-func (p *Process) note(n note) {
-	n.process = p
-	e := p.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if len(e.notes) <= maxNotes {
-		e.notes = append(e.notes, n)
-	}
-	e.bubble.Wake()
-}
-
-var noteOrder = map[replay.Type]int{replay.Read: 0, replay.Panicked: 1, replay.Ended: 2, replay.Stopped: 3}
-
-func compareNotes(a, b note) int {
-	if order := cmp.Or(
-		cmp.Compare(a.process.controller.order, b.process.controller.order),
-		cmp.Compare(noteOrder[a.event.Type], noteOrder[b.event.Type]),
-		cmp.Compare(a.pass.seq(), b.pass.seq()),
-	); order != 0 || a.event.Call == nil {
-		return cmp.Or(order, strings.Compare(a.event.Note, b.event.Note))
-	}
-	return compareRequests(a.event.Call, b.event.Call)
-}
-
 func compareRequests(a, b *replay.Call) int {
 	return cmp.Or(
 		strings.Compare(a.Service, b.Service),
@@ -129,21 +96,4 @@ func compareRequests(a, b *replay.Call) int {
 		strings.Compare(a.Fields, b.Fields),
 		strings.Compare(a.Patch, b.Patch),
 	)
-}
-
-func (e *engine) logNotes(notes []note) {
-	if len(notes) > maxNotes {
-		e.inconclusive("limit", "%s made more than %d cached reads without a call or a pause", notes[maxNotes].process.Name(), maxNotes)
-	}
-	slices.SortStableFunc(notes, compareNotes)
-	for i, n := range notes {
-		repeated := i > 0 && n.event.Type == replay.Read && compareNotes(notes[i-1], n) == 0
-		if repeated || n.process.dead.Load() || n.event.Type == replay.Ended && !n.pass.isOpen() {
-			continue
-		}
-		e.log(n.process.attribute(n.event, n.pass))
-		if n.then != nil {
-			n.then()
-		}
-	}
 }

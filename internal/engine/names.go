@@ -9,6 +9,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/standin"
 	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/scenarios"
@@ -64,4 +65,46 @@ func (e *engine) checkStep(step scenarios.Step) (err error) {
 		}
 	}
 	return err
+}
+
+// kindNames returns the kinds that are served now, and those that the scenario will define.
+func (e *engine) kindNames() *kinds.Set {
+	if e.scenarioKinds == nil {
+		e.scenarioKinds = judge.Kinds(e.Scenario)
+	}
+	var unforeseen []*kinds.Kind
+	if served := e.server.Kinds(); served != kinds.Builtin() {
+		unforeseen = slices.DeleteFunc(served.All(), func(kind *kinds.Kind) bool { return e.scenarioKinds.Named(kind.Resource) != nil })
+	}
+	if len(unforeseen) == 0 {
+		return e.scenarioKinds
+	}
+	return e.scenarioKinds.With(unforeseen...)
+}
+
+func (e *engine) kindNamed(name string) (*kinds.Kind, error) {
+	served := e.server.Kinds()
+	if kind := served.Named(name); kind != nil {
+		return kind, nil
+	}
+	var names []string
+	for _, kind := range served.All() {
+		names = append(names, kind.Plural, kind.Singular)
+	}
+	if nearest := words.Nearest(name, names); nearest != "" {
+		return nil, fmt.Errorf("there is no resource %q; try %q", name, nearest)
+	}
+	return nil, fmt.Errorf("there is no resource %q; a custom one needs its CRD among the objects", name)
+}
+
+// watched resolves a fault's resource, which may be empty for all.
+func (e *engine) watched(name string) (resource, text string, err error) {
+	if name == "" {
+		return "", "every watch", nil
+	}
+	kind, err := e.kindNamed(name)
+	if err != nil {
+		return "", "", err
+	}
+	return kind.Resource, "the " + kind.Resource + " watch", nil
 }

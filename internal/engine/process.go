@@ -2,11 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -46,6 +44,8 @@ type Process struct {
 	cancel     context.CancelFunc
 
 	dead, returned, settingUp, shuttingDown atomic.Bool
+	// exiting is set by the first Exit, and terminated if it asked klog to end the process.
+	exiting, terminated atomic.Bool
 	// excusedUntil is how long a fault may be the reason why it exits.
 	excusedUntil time.Duration
 	// orderly is set if it was cut off because it finished or for a probe.
@@ -63,114 +63,11 @@ type Process struct {
 	handlers map[string]http.Handler
 }
 
-func (c *controller) start() {
-	e := c.engine
-	ctx, cancel := context.WithCancel(context.Background())
-	p := &Process{engine: e, controller: c, life: len(c.lives) + 1, cancel: cancel}
-	p.owner = bubble.NewOwner(p.ownerName(), e.seed)
-	p.settingUp.Store(c.program.Manager)
-	c.process, c.lives = p, append(c.lives, p)
-
-	e.log(&replay.Event{Type: replay.Started, Actor: p.Name()})
-	if !c.program.Manager {
-		p.whole = p.begin("", &replay.Reconcile{})
-	}
-	e.stir(cause{})
-	go p.main(logr.NewContext(ctx, p.Logger()))
-}
-
 func (p *Process) ownerName() string {
 	return strconv.Itoa(p.controller.order) + "." + strconv.Itoa(p.life)
 }
 
-func (p *Process) main(ctx context.Context) {
-	p.owner.Mark(&Pass{process: p})
-	err := errors.New("it ended its goroutine")
-	defer func() {
-		if value := recover(); value != nil {
-			notePanic(value)
-			err = fmt.Errorf("panic: %v", value)
-		}
-		p.returned.Store(true)
-		p.Exit(err)
-	}()
-	err = p.controller.program.Run(ctx, p)
-}
-
-// Exit reports that the program has ended, or would have.
-func (p *Process) Exit(err error) {
-	stopped := &replay.Event{Type: replay.Stopped}
-	if err != nil {
-		stopped.Note = err.Error()
-	}
-	if whole := p.whole; whole != nil {
-		whole.End(ErrorResult(err))
-	}
-	p.note(note{event: stopped, then: func() { p.exited(err, stopped) }})
-}
-
-func (p *Process) exited(err error, stopped *replay.Event) {
-	e, c := p.engine, p.controller
-	_, invalid := errors.AsType[InvalidError](err)
-	switch {
-	case e.closing:
-	case err == nil:
-		p.orderly = true
-		p.kill()
-	case e.now() < p.excusedUntil && (c.program.Manager || e.departs()), errors.Is(err, ErrPanicked):
-		// Exiting is a fair answer to a fault, and a cluster would start it again.
-		c.crash(restartDelay)
-	case invalid:
-		e.invalid(at(c.spec.At, fmt.Errorf("controller %s: %w", p.Name(), err)))
-	default:
-		e.stop(replay.Finding{
-			Outcome: replay.Violated, Name: "controller-error", Cause: p.Name(),
-			Message:  fmt.Sprintf("%s returned an error: %v", p.Name(), err),
-			Evidence: append(e.latest(4), stopped.Seq),
-		})
-	}
-}
-
-// ErrPanicked is given to Exit when a panic, already noted, would have killed the program.
-var ErrPanicked = errors.New("it panicked")
-
 func (p *Process) running() bool { return !p.dead.Load() && !p.returned.Load() }
-
-// crash cuts the controller off, and starts it anew after a while.
-func (c *controller) crash(downFor time.Duration) {
-	e, p := c.engine, c.process
-	for _, pass := range slices.Clone(p.open) {
-		e.log(p.attribute(pass.endEvent(replay.Result{Label: "crashed"}), pass))
-		pass.close()
-	}
-	p.kill()
-	e.disturb(downFor)
-	e.after(downFor, func() {
-		if !e.closing {
-			e.bubble.Reseed(e.seed + int64(len(e.events)))
-			c.start()
-		}
-	})
-}
-
-func (p *Process) kill() {
-	e := p.engine
-	p.dead.Store(true)
-	e.stir(cause{})
-	p.cancel()
-	for _, s := range e.agenda.streams {
-		if s.process == p {
-			s.drop()
-			s.Stop()
-		}
-	}
-	for _, c := range slices.Clone(e.agenda.parked) {
-		if c.process == p {
-			e.unpark(c)
-			e.serveDead(c)
-		}
-	}
-}
 
 // Name returns the controller's name.
 func (p *Process) Name() string { return p.controller.spec.Name }
@@ -228,10 +125,8 @@ func (p *Process) NoteRead(ctx context.Context, call *replay.Call, seen []replay
 	p.note(note{pass: p.passOf(ctx), event: &replay.Event{Type: replay.Read, Call: call, Seen: seen}})
 }
 
-// NotePanic logs a panic. It is called from the deferred function that recovered it.
-func (p *Process) NotePanic(value any) { notePanic(value) }
-
-func notePanic(value any) {
+// NotePanic logs a panic of the calling goroutine's controller. It is called from the deferred function that recovered it.
+func NotePanic(value any) {
 	if pass := bubble.Marked[*Pass](); pass != nil {
 		event := &replay.Event{Type: replay.Panicked, Note: fmt.Sprint(value), Stack: bubble.Frames(string(debug.Stack()))}
 		pass.process.note(note{pass: pass, event: event})

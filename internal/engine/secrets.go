@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/reconsim/reconsim/internal/digest"
 	"github.com/reconsim/reconsim/internal/kinds"
 )
 
@@ -38,11 +37,11 @@ func (e *engine) redact(obj kinds.Object) kinds.Object {
 	logged := secret.DeepCopy()
 	for key, value := range logged.Data {
 		if !e.secrets.supplied(value) {
-			logged.Data[key] = digest(value)
+			logged.Data[key] = []byte(digest.Of(string(value)))
 		}
 	}
 	if applied, ok := logged.Annotations[corev1.LastAppliedConfigAnnotation]; ok && !e.secrets.supplied([]byte(applied)) {
-		logged.Annotations[corev1.LastAppliedConfigAnnotation] = string(digest([]byte(applied)))
+		logged.Annotations[corev1.LastAppliedConfigAnnotation] = digest.Of(applied)
 	}
 	return logged
 }
@@ -59,5 +58,3 @@ func (s *secrets) supplied(value []byte) bool {
 	}
 	return false
 }
-
-func digest(value []byte) []byte { return fmt.Appendf(nil, "sha256:%.8x", sha256.Sum256(value)) }

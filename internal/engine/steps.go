@@ -6,9 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/words"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -37,8 +34,10 @@ func (e *engine) runStep(number int, step scenarios.Step) {
 }
 
 func (o origin) event() *replay.Event {
-	return &replay.Event{Type: replay.Stepped, Actor: replay.ScenarioActor, Step: &replay.Step{Number: o.step, Text: o.text}}
+	return &replay.Event{Type: replay.Stepped, Actor: replay.ScenarioActor, Step: o.logged()}
 }
+
+func (o origin) logged() *replay.Step { return &replay.Step{Number: o.step, Text: o.text} }
 
 // passiveStep runs a step that writes nothing itself.
 func (e *engine) passiveStep(from origin, step scenarios.Step) error {
@@ -51,7 +50,7 @@ func (e *engine) passiveStep(from origin, step scenarios.Step) error {
 	case step.Settle:
 		e.settle(false)
 	case step.Expect != nil:
-		return e.expect(step.Expect)
+		return e.expect(from, step.Expect)
 	case step.Crash != nil:
 		f := e.arm(&fault{kind: "crash", origin: from, crash: step.Crash}, 1, 1)
 		victim := f.victim(e)
@@ -67,48 +66,6 @@ func (e *engine) passiveStep(from origin, step scenarios.Step) error {
 		return e.stopKubelet(from, step.StopKubelet)
 	}
 	return nil
-}
-
-// kindNames returns the kinds that are served now, and those that the scenario will define.
-func (e *engine) kindNames() *kinds.Set {
-	if e.scenarioKinds == nil {
-		e.scenarioKinds = judge.Kinds(e.Scenario)
-	}
-	var unforeseen []*kinds.Kind
-	if served := e.server.Kinds(); served != kinds.Builtin() {
-		unforeseen = slices.DeleteFunc(served.All(), func(kind *kinds.Kind) bool { return e.scenarioKinds.Named(kind.Resource) != nil })
-	}
-	if len(unforeseen) == 0 {
-		return e.scenarioKinds
-	}
-	return e.scenarioKinds.With(unforeseen...)
-}
-
-func (e *engine) kindNamed(name string) (*kinds.Kind, error) {
-	served := e.server.Kinds()
-	if kind := served.Named(name); kind != nil {
-		return kind, nil
-	}
-	var names []string
-	for _, kind := range served.All() {
-		names = append(names, kind.Plural, kind.Singular)
-	}
-	if nearest := words.Nearest(name, names); nearest != "" {
-		return nil, fmt.Errorf("there is no resource %q; try %q", name, nearest)
-	}
-	return nil, fmt.Errorf("there is no resource %q; a custom one needs its CRD among the objects", name)
-}
-
-// watched resolves a fault's resource, which may be empty for all.
-func (e *engine) watched(name string) (resource, text string, err error) {
-	if name == "" {
-		return "", "every watch", nil
-	}
-	kind, err := e.kindNamed(name)
-	if err != nil {
-		return "", "", err
-	}
-	return kind.Resource, "the " + kind.Resource + " watch", nil
 }
 
 func (e *engine) lag(from origin, lag *scenarios.Lag) error {
@@ -166,36 +123,3 @@ func (e *engine) stopKubelet(from origin, stop *scenarios.StopKubelet) error {
 
 // departs reports whether the run has departures, so that the scenario's own timing cannot be relied on.
 func (e *engine) departs() bool { return len(e.Scenario.Schedule) > 0 }
-
-func (e *engine) expect(expect *scenarios.Expect) error {
-	expectation, err := judge.NewExpectation(expect, e.kindNames())
-	if err != nil {
-		return err
-	}
-	judged, met := len(e.events), expectation.Holds(e.panel, time.Now())
-	isMet := func() bool {
-		if !met && slices.ContainsFunc(e.events[judged:], expectation.Concerns) {
-			met = expectation.Holds(e.panel, time.Now())
-		}
-		judged = len(e.events)
-		return met
-	}
-	deadline, onlookers := e.now()+min(time.Duration(expect.Within), longestTime), e.agenda.onlookers
-	e.agenda.onlookers = append(onlookers, func() { _ = e.now() <= deadline && isMet() })
-	e.runUntil(deadline, func() bool { return met || e.settling.runaway })
-	e.agenda.onlookers = onlookers
-	if !met && e.now() > deadline && !e.departs() {
-		finding := expectation.Failure(e.panel, time.Now())
-		finding.Message = fmt.Sprintf("%s was not met by its deadline, which passed during an interleave.", expectation.Text())
-		e.stop(finding)
-	}
-	if !met && (e.departs() || e.settling.runaway) {
-		if unsettled := e.awaitQuiet(isMet); unsettled != "" {
-			e.reportUnsettled(unsettled, false)
-		}
-	}
-	if !met && !e.stopped && !expectation.Holds(e.panel, time.Now()) {
-		e.stop(expectation.Failure(e.panel, time.Now()))
-	}
-	return nil
-}

@@ -50,6 +50,13 @@ func (e *engine) webhooksUp() bool {
 	})
 }
 
+// hasWebhooks reports whether a controller has a say in what the server takes.
+func (e *engine) hasWebhooks() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.ContainsFunc(e.controllers, func(c *controller) bool { return len(c.lives[0].handlers) > 0 })
+}
+
 func (w webhooks) Serves(path string) bool {
 	_, handler := w.handler(path)
 	return handler != nil
@@ -71,7 +78,7 @@ func (w webhooks) Post(path string, review []byte) ([]byte, error) {
 		p.owner.Mark(&Pass{process: p})
 		defer func() {
 			if value := recover(); value != nil {
-				notePanic(value)
+				NotePanic(value)
 				response.Code = http.StatusInternalServerError
 			}
 			answered.Store(true)

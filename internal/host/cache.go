@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/reconsim/reconsim/internal/door"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -38,8 +39,8 @@ type observedCache struct {
 
 type newInformerFunc = func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer
 
-// withoutJitter undoes the 10% of jitter in resync periods. Informers are made concurrently, so which drew what is chance.
-func withoutJitter(options cache.Options) newInformerFunc {
+// informerMaker undoes the 10% of jitter in resync periods. Informers are made concurrently, so which drew what is chance.
+func informerMaker(options cache.Options) newInformerFunc {
 	newInformer, period := options.NewInformer, ptr.Deref(options.SyncPeriod, 10*time.Hour)
 	if newInformer == nil {
 		newInformer = toolscache.NewSharedIndexInformer
@@ -48,7 +49,7 @@ func withoutJitter(options cache.Options) newInformerFunc {
 		if (resync - period).Abs() <= period/10 {
 			resync = period
 		}
-		return newInformer(lw, obj, resync, indexers)
+		return newInformer(door.ShortenWatches(lw, obj), obj, resync, indexers)
 	}
 }
 

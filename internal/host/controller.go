@@ -93,7 +93,7 @@ func (r *reconciler[R]) Reconcile(ctx context.Context, request R) (result reconc
 	returned := false
 	defer func() {
 		if value := recover(); value != nil {
-			r.process.NotePanic(value)
+			engine.NotePanic(value)
 			result, err, returned = reconcile.Result{}, fmt.Errorf("panic: %v [recovered]", value), true
 			if !r.recovers {
 				defer r.process.Exit(engine.ErrPanicked)

@@ -1,25 +1,17 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"sync"
-	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/reconsim/reconsim/internal/door"
 	"github.com/reconsim/reconsim/internal/engine"
 )
 
@@ -84,57 +76,6 @@ func (r *Registration) runManager(ctx context.Context, env *Env) error {
 	return inner.Start(managerCtx)
 }
 
-// options returns the user's options, with all that would reach outside the simulation replaced.
-func (r *Registration) options(ctx context.Context, env *Env, config *rest.Config) (manager.Options, error) {
-	options := manager.Options{Scheme: env.scheme}
-	for _, change := range r.ManagerOptions {
-		change(&options)
-	}
-	env.scheme = cmp.Or(options.Scheme, env.scheme)
-	options.Scheme = env.scheme
-	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
-	options.WebhookServer = &webhookServer{process: env.process, Server: webhook.NewServer(webhook.Options{})}
-	if options.Logger.GetSink() == nil {
-		options.Logger = env.process.Logger()
-	}
-	if options.MapperProvider == nil {
-		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return door.Mapper(env.backend), nil }
-	}
-	if options.BaseContext == nil {
-		options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
-	}
-	newCache := options.NewCache
-	if newCache == nil {
-		newCache = cache.New
-	}
-	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
-		cacheOptions.NewInformer = withoutJitter(cacheOptions)
-		inner, err := newCache(config, cacheOptions)
-		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
-	}
-	if !options.LeaderElection || options.LeaderElectionResourceLockInterface != nil {
-		return options, nil
-	}
-
-	// The stock lock's identity holds the host's name, and its namespace comes from a file in the pod.
-	leaderConfig := rest.CopyConfig(config)
-	leaderConfig.Timeout = 5 * time.Second
-	if options.RenewDeadline != nil {
-		leaderConfig.Timeout = max(*options.RenewDeadline/2, time.Second)
-	}
-	leases, err := coordinationv1.NewForConfig(leaderConfig)
-	options.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(options.LeaderElectionNamespace, metav1.NamespaceDefault),
-			Name:      cmp.Or(options.LeaderElectionID, r.Name),
-		},
-		Client:     leases,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%d", r.Name, env.process.Life())},
-		Labels:     options.LeaderElectionLabels,
-	}
-	return options, err
-}
-
 // Add takes over controllers' queues, and keeps a runnable's panic from killing the test.
 func (m *hostedManager) Add(runnable manager.Runnable) error {
 	if fields, isController := controllerFields(runnable); isController {
@@ -173,7 +114,7 @@ func (g guarded) NeedLeaderElection() bool { return g.needsLease }
 func (g guarded) Start(ctx context.Context) error {
 	defer func() {
 		if value := recover(); value != nil {
-			g.process.NotePanic(value)
+			engine.NotePanic(value)
 			g.process.Exit(engine.ErrPanicked)
 		}
 	}()

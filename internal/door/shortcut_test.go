@@ -1,0 +1,77 @@
+package door_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/reconsim/reconsim/internal/door"
+)
+
+func TestShortenedWritesAnswerAsOverHTTP(t *testing.T) {
+	record := func(shorten bool) (out transcript) {
+		synctest.Test(t, func(t *testing.T) {
+			b := newBackend(t, guardedPods)
+			httpClient := must(rest.HTTPClientFor(door.Config(b)))
+			c := must(client.New(door.Config(b), client.Options{Scheme: newScheme(), HTTPClient: httpClient}))
+			if shorten {
+				c = door.ShortenWrites(b, c, httpClient)
+			}
+			out = clientTranscript(t.Context(), c)
+		})
+		return out
+	}
+	compareTranscripts(t, record(false), record(true))
+}
+
+func watchTranscript(ctx context.Context, b *backend, shorten bool) (out transcript) {
+	clientset := kubernetes.NewForConfigOrDie(door.Config(b))
+	var source toolscache.ListerWatcher = toolscache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "pods", "default", fields.OneTermNotEqualSelector("metadata.name", "hidden"))
+	if shorten {
+		source = door.ShortenWatches(source, &corev1.Pod{})
+	}
+	watches := toolscache.ToListerWatcherWithContext(source)
+	_, err := watches.WatchWithContext(ctx, metav1.ListOptions{LabelSelector: "!!"})
+	out.add(nil, err)
+
+	watcher := must(watches.WatchWithContext(ctx, metav1.ListOptions{}))
+	defer watcher.Stop()
+	pods := clientset.CoreV1().Pods("default")
+	must(pods.Create(ctx, newPod("hidden"), metav1.CreateOptions{}))
+	pod := must(pods.Create(ctx, newPod("a"), metav1.CreateOptions{}))
+	pod.Labels["tier"] = "front"
+	must(pods.Update(ctx, pod, metav1.UpdateOptions{}))
+	out.add(nil, pods.Delete(ctx, "a", metav1.DeleteOptions{}))
+	for synctest.Wait(); ; synctest.Wait() {
+		select {
+		case event := <-watcher.ResultChan():
+			out.add(fmt.Sprint(event.Type), nil)
+			out.add(event.Object.DeepCopyObject(), nil)
+			event.Object.(*corev1.Pod).Labels["spoilt"] = "yes" // The store must not share this.
+		default:
+			out.add(pods.List(ctx, metav1.ListOptions{}))
+			return out
+		}
+	}
+}
+
+func TestShortenedWatchesDeliverAsOverHTTP(t *testing.T) {
+	record := func(shorten bool) (out transcript) {
+		synctest.Test(t, func(t *testing.T) { out = watchTranscript(t.Context(), newBackend(t), shorten) })
+		return out
+	}
+	want := record(false)
+	if len(want) < 9 {
+		t.Fatalf("too little happened: %v", want)
+	}
+	compareTranscripts(t, want, record(true))
+}

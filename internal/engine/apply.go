@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+func (e *engine) applyStep(from origin, manifests []scenarios.Manifest) error {
+	for _, manifest := range manifests {
+		kind, obj, err := e.server.Decode(manifest.Fields)
+		switch {
+		case err != nil && len(manifests) == 1: // The step's own text names it.
+			return err
+		case err != nil:
+			return fmt.Errorf("%s: %w", manifest, err)
+		}
+		obj.SetNamespace(namespaceFor(kind, obj.GetNamespace()))
+		// A dump names the versions of another cluster.
+		obj.SetResourceVersion("")
+		obj.SetUID("")
+		if node, isNode := obj.(*corev1.Node); isNode && manifest.Fields["status"] == nil {
+			node.Status.Capacity = apiserver.NodeRoom()
+			node.Status.Conditions = []corev1.NodeCondition{{
+				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
+			}}
+		}
+		req := &apiserver.Request{Verb: apiserver.Create, Kind: kind, Namespace: obj.GetNamespace(), Body: obj}
+		ref := refOf(kind, obj)
+		if e.server.Get(kind.Resource, ref.Namespace, ref.Name) != nil {
+			if req, err = e.applyPatch(kind, ref, manifest.Fields); err != nil {
+				return fmt.Errorf("%s: %w", manifest, err)
+			}
+		}
+		if e.applied == nil {
+			e.applied = map[replay.Ref]scenarios.Fields{}
+		}
+		e.applied[ref] = manifest.Fields
+		from.text = "apply " + ref.String()
+		if err := e.write(from, req); err != nil || e.stopped {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyPatch makes kubectl's three-way patch. The manifest last applied is remembered here, not in an annotation.
+func (e *engine) applyPatch(kind *kinds.Kind, ref replay.Ref, manifest scenarios.Fields) (*apiserver.Request, error) {
+	req := &apiserver.Request{Verb: apiserver.Get, Kind: kind, Namespace: ref.Namespace, Name: ref.Name}
+	current, err := json.Marshal(e.server.Do(req).Object)
+	last, lastErr := json.Marshal(desired(e.lastApplied(ref)))
+	wanted, wantedErr := json.Marshal(desired(manifest))
+	if err := errors.Join(err, lastErr, wantedErr); err != nil {
+		return nil, err
+	}
+	req.Verb = apiserver.Patch
+	if kind.Custom {
+		req.PatchType = types.MergePatchType
+		req.Patch, err = jsonmergepatch.CreateThreeWayJSONMergePatch(last, wanted, current)
+		return req, err
+	}
+	schema, err := strategicpatch.NewPatchMetaFromStruct(kind.New())
+	if err != nil {
+		return nil, err
+	}
+	req.PatchType = types.StrategicMergePatchType
+	req.Patch, err = strategicpatch.CreateThreeWayMergePatch(last, wanted, current, schema, true)
+	return req, err
+}
+
+// lastApplied returns the object's last manifest: a step's, or the one that it was loaded from unless that was a dump.
+func (e *engine) lastApplied(ref replay.Ref) scenarios.Fields {
+	if manifest, ok := e.applied[ref]; ok {
+		return manifest
+	}
+	for _, manifest := range e.Scenario.Objects {
+		obj := unstructured.Unstructured{Object: manifest.Fields}
+		sameNamespace := ref.Namespace == "" || cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault) == ref.Namespace
+		if obj.GetName() == ref.Name && obj.GetKind() == ref.Kind && sameNamespace && obj.GetUID() == "" {
+			return manifest.Fields
+		}
+	}
+	return nil
+}
+
+// desired returns a manifest without what the server and controllers keep in it.
+func desired(manifest scenarios.Fields) scenarios.Fields {
+	wanted := scenarios.Fields{}
+	maps.Copy(wanted, manifest)
+	delete(wanted, "status")
+	if metadata, ok := wanted["metadata"].(map[string]any); ok {
+		metadata = maps.Clone(metadata)
+		for _, kept := range []string{"namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+			delete(metadata, kept)
+		}
+		wanted["metadata"] = metadata
+	}
+	return wanted
+}

@@ -1,0 +1,82 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/reconsim/reconsim/internal/door"
+)
+
+// options returns the user's options, with all that would reach outside the simulation replaced.
+func (r *Registration) options(ctx context.Context, env *Env, config *rest.Config) (manager.Options, error) {
+	options := manager.Options{Scheme: env.scheme}
+	for _, change := range r.ManagerOptions {
+		change(&options)
+	}
+	env.scheme = cmp.Or(options.Scheme, env.scheme)
+	options.Scheme = env.scheme
+	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
+	options.WebhookServer = &webhookServer{process: env.process, Server: webhook.NewServer(webhook.Options{})}
+	if options.Logger.GetSink() == nil {
+		options.Logger = env.process.Logger()
+	}
+	if options.NewClient == nil && options.MapperProvider == nil && reflect.ValueOf(options.Client).IsZero() {
+		options.NewClient = func(config *rest.Config, clientOptions client.Options) (client.Client, error) {
+			stock, err := client.New(config, clientOptions)
+			if err != nil {
+				return nil, err
+			}
+			return door.ShortenWrites(env.backend, stock, clientOptions.HTTPClient), nil
+		}
+	}
+	if options.MapperProvider == nil {
+		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return door.Mapper(env.backend), nil }
+	}
+	if options.BaseContext == nil {
+		options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
+	}
+	newCache := options.NewCache
+	if newCache == nil {
+		newCache = cache.New
+	}
+	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
+		cacheOptions.NewInformer = informerMaker(cacheOptions)
+		inner, err := newCache(config, cacheOptions)
+		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
+	}
+	if !options.LeaderElection || options.LeaderElectionResourceLockInterface != nil {
+		return options, nil
+	}
+
+	// The stock lock's identity holds the host's name, and its namespace comes from a file in the pod.
+	leaderConfig := rest.CopyConfig(config)
+	leaderConfig.Timeout = 5 * time.Second
+	if options.RenewDeadline != nil {
+		leaderConfig.Timeout = max(*options.RenewDeadline/2, time.Second)
+	}
+	leases, err := coordinationv1.NewForConfig(leaderConfig)
+	options.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
+		LeaseMeta: metav1.ObjectMeta{
+			Namespace: cmp.Or(options.LeaderElectionNamespace, metav1.NamespaceDefault),
+			Name:      cmp.Or(options.LeaderElectionID, r.Name),
+		},
+		Client:     leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%d", r.Name, env.process.Life())},
+		Labels:     options.LeaderElectionLabels,
+	}
+	return options, err
+}
