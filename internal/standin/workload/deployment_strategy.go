@@ -67,9 +67,9 @@ func (r *rollout) roll() error {
 
 func (r *rollout) recreate() error {
 	waiting := false
+	running := func(pod *corev1.Pod) bool { return !actor.Finished(pod) }
 	for _, set := range r.old {
-		running := slices.ContainsFunc(r.Pods.Owned(set.UID), func(pod *corev1.Pod) bool { return !actor.Finished(pod) })
-		waiting = waiting || running || size(set) > 0 || set.Status.Replicas > 0
+		waiting = waiting || size(set) > 0 || set.Status.Replicas > 0 || slices.ContainsFunc(r.Pods.Owned(set.UID), running)
 		if size(set) > 0 {
 			if err := r.resize(set, 0); err != nil {
 				return err
