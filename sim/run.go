@@ -13,7 +13,8 @@ import (
 // Result is a finished run.
 type Result struct {
 	replay.Verdict
-	run *runner.Result
+	run      *runner.Result
+	scenario *scenarios.Scenario
 }
 
 // Passed reports whether the outcome is [replay.Passed].
@@ -28,12 +29,12 @@ func (r *Result) Log() *replay.Log { return r.run.Log() }
 // String returns the report that simrun would print.
 func (r *Result) String() string {
 	var text strings.Builder
-	report.Text(&text, r.Log(), report.Options{})
+	report.Text(&text, r.Log(), report.Options{Scenario: r.scenario})
 	return text.String()
 }
 
 // Run runs one scenario. It never fails t, so it works inside rapid.Check and Ginkgo with the outer *testing.T.
 func Run(t testing.TB, scenario *scenarios.Scenario, options ...Option) *Result {
 	run := runner.Run(runner.NewProgram(options), scenario, runner.Options{})
-	return &Result{Verdict: run.Verdict, run: run}
+	return &Result{Verdict: run.Verdict, run: run, scenario: scenario}
 }

@@ -77,7 +77,7 @@ func testScenario(program *runner.Program, scenario *scenarios.Scenario, testNam
 	}
 	*log.Verdict() = verdict
 
-	report.Text(&out, log, report.Options{Verbose: trace, Command: rerun(testName)})
+	report.Text(&out, log, report.Options{Scenario: scenario, Verbose: trace, Command: rerun(testName)})
 	return out.String(), verdict.Outcome == replay.Passed
 }
 

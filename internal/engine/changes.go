@@ -1,12 +1,6 @@
 package engine
 
 import (
-<<<<<<< Updated upstream
-	"fmt"
-	"time"
-
-=======
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,62 +8,10 @@ import (
 	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kinds"
 	"github.com/reconsim/reconsim/internal/objdiff"
->>>>>>> Stashed changes
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-<<<<<<< Updated upstream
-// awaitQuiet runs until the cluster has settled or done reports true. If it gives up instead, it says why.
-func (e *engine) awaitQuiet(done func() bool) (unsettled string) {
-	s, begin := &e.settling, e.now()
-	quietAt := func() time.Duration { return max(begin, e.lastChange(), s.disturbedAt) + e.limits.quiet }
-	tooLong := func() bool { return s.changedAt > max(begin, s.disturbedAt)+e.limits.settleWithin }
-	for !e.stopped && !done() && e.now() < quietAt() {
-		switch {
-		case s.looping != "":
-			return s.looping
-		case tooLong():
-			return fmt.Sprintf("objects were still changing after %s (settle.within)", scenarios.Duration(e.limits.settleWithin))
-		}
-		e.runUntil(quietAt(), func() bool { return done() || s.looping != "" || tooLong() })
-	}
-	return ""
-}
-
-// settle waits for the cluster to settle, and reports whether it did.
-func (e *engine) settle(final bool) bool {
-	if unsettled := e.awaitQuiet(func() bool { return false }); unsettled != "" {
-		e.reportUnsettled(unsettled, final)
-		return false
-	}
-	if final {
-		e.reportEndlessRetries()
-		e.faults.off = true
-		if e.Baseline != nil {
-			e.log(&replay.Event{Type: replay.Compared, Baseline: e.Baseline})
-		}
-	}
-	e.log(&replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.since, Final: final}})
-	return !e.stopped
-}
-
-// reportUnsettled leaves the judgement to converges. If that is switched off, the rest of the run cannot be judged.
-func (e *engine) reportUnsettled(why string, final bool) {
-	e.log(&replay.Event{Type: replay.Unsettled, Note: why, Settling: &replay.Settling{Since: e.settling.since, Final: final}})
-	e.settling.forgetRewrites()
-	if final {
-		e.inconclusive("limit", "the cluster never settled: %s", why)
-	}
-}
-
-func (e *engine) wait(d time.Duration) {
-	e.runUntil(e.now()+min(d, longestTime), func() bool { return e.settling.runaway })
-	if why := e.settling.looping; e.settling.runaway {
-		e.reportUnsettled(why, false)
-		e.inconclusive("limit", "gave up on a wait: %s", why)
-	}
-=======
 // A loop that runs at the speed of calls would take millions of them to outlast settle.within.
 // So the run gives up sooner on an object that controllers keep rewriting with no timer between:
 // after idleRewrites while nothing else is about to happen, and after anyRewrites whatever is.
@@ -82,15 +24,14 @@ const (
 	rewritesPerObject = 20
 	// soon is how far ahead a stand-in's turn counts as about to happen.
 	soon = time.Minute
-	// reaction is how soon after a watch event a write outside any reconcile counts as woken by it.
-	reaction = 100 * time.Millisecond
 )
 
 // settling follows how long the cluster has been left alone.
 type settling struct {
 	changedAt time.Duration
 	// timed holds the later changes that timers woke. Telling whether they count takes a diff, so it is put off.
-	timed []timedChange
+	timed  []timedChange
+	timers judge.Timers
 	// disturbedAt is the last step that wrote, or the end of the last fault; since is its Seq.
 	disturbedAt time.Duration
 	since       int
@@ -102,8 +43,9 @@ type settling struct {
 	looping string
 	runaway bool
 	// writes counts controllers' requests for changes, and waivers are those of converges.
-	writes  int
-	waivers judge.Waivers
+	writes     int
+	waivers    judge.Waivers
+	heartbeats judge.Heartbeats
 }
 
 type timedChange struct {
@@ -141,7 +83,7 @@ func (e *engine) noteChange(event *replay.Event, change replay.Change) {
 		s.live++
 	}
 	s.mostLive = max(s.mostLive, s.live)
-	if event.Hosted() && e.wokenByTimer(event, change.Ref) {
+	if s.timers.Woke(e.events, event, change.Ref) {
 		s.timed = append(s.timed, timedChange{event, change})
 		return
 	}
@@ -205,38 +147,16 @@ func (r *rewrites) repeats(change replay.Change) int {
 	return r.same[update]
 }
 
-func (e *engine) wokenByTimer(event *replay.Event, ref replay.Ref) bool {
-	if event.Pass > 0 && event.Pass <= len(e.events) {
-		if causes := e.events[event.Pass-1].Reconcile.Causes; len(causes) > 0 {
-			return !slices.ContainsFunc(causes, func(why replay.Cause) bool { return why.By == replay.ByWatch })
-		}
-	}
-	// One tick may write several objects, and hear of the first before it writes the second.
-	c, now := e.controller(event.Actor), e.now()
-	switch {
-	case now-c.heardAt > reaction:
-		c.tick = map[replay.Ref]bool{}
-	case now-c.tickAt > reaction || c.tick[ref] || c.tick == nil:
-		return false
-	}
-	c.tick[ref], c.tickAt = true, now
-	return true
-}
-
 func (e *engine) isHeartbeat(event *replay.Event, change replay.Change, byTimer bool) bool {
-	s, heartbeats := &e.settling, e.Scenario.Settle.Heartbeats
+	s := &e.settling
 	if s.waivers.Covers(event.Actor, change.Ref, "") {
 		return true
 	}
-	if change.Before == nil || change.Deleted || !byTimer && len(heartbeats) == 0 && !e.waives("converges") {
+	if change.Before == nil || change.Deleted || !byTimer && len(s.heartbeats) == 0 && !e.waives(judge.Converges) {
 		return false
 	}
 	return !slices.ContainsFunc(objdiff.Fields(change.Before.Fields(), change.Object.Fields()), func(field objdiff.Field) bool {
-		named := slices.ContainsFunc(heartbeats, func(heartbeat scenarios.Heartbeat) bool {
-			kind := e.server.Kinds().Named(cmp.Or(heartbeat.Resource, change.Ref.Resource))
-			return kind != nil && kind.Resource == change.Ref.Resource && objdiff.Under(field.Path, heartbeat.Field)
-		})
-		return !named && (!byTimer || !field.Timestamp()) && !s.waivers.Covers(event.Actor, change.Ref, field.Path)
+		return !s.heartbeats.Covers(change.Ref, field.Path) && (!byTimer || !field.Timestamp()) && !s.waivers.Covers(event.Actor, change.Ref, field.Path)
 	})
 }
 
@@ -255,5 +175,4 @@ func (e *engine) lastChange() time.Duration {
 	}
 	s.timed = s.timed[:0]
 	return s.changedAt
->>>>>>> Stashed changes
 }

@@ -75,7 +75,7 @@ type engine struct {
 	bubble   *bubble.Bubble
 	server   *apiserver.Server
 	standIns *standin.Set
-	panel    *invariants.Panel
+	panel    *judge.Panel
 	limits   limits
 	seed     int64
 	// scenarioKinds names the built-in kinds and all that the scenario defines.
@@ -111,8 +111,9 @@ type engine struct {
 
 // Run runs a valid scenario.
 func Run(config Config) Result {
-	e := &engine{Config: config, panel: invariants.NewPanel(config.Start, config.Invariants...), seed: config.Scenario.Seed}
-	e.limits, e.settling.waivers = newLimits(config.Scenario), judge.NewWaivers(config.Scenario, "converges")
+	e := &engine{Config: config, panel: judge.NewPanel(config.Start, config.Invariants...), seed: config.Scenario.Seed}
+	e.limits = newLimits(config.Scenario)
+	e.settling.waivers, e.settling.heartbeats = judge.NewWaivers(config.Scenario, judge.Converges), judge.NewHeartbeats(config.Scenario)
 	for _, departure := range config.Scenario.Schedule {
 		e.seed = cmp.Or(departure.Shuffle, e.seed)
 	}

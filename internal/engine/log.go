@@ -28,6 +28,7 @@ func (e *engine) appendEvent(event *replay.Event) {
 	if e.Logged != nil {
 		e.Logged(event)
 	}
+	e.settling.timers.Observe(event)
 	e.panel.Observe(event)
 }
 

@@ -28,11 +28,6 @@ type controller struct {
 	lives   []*Process
 	// heldUntil holds its watches back, by resource; "" is all.
 	heldUntil map[string]time.Duration
-	// heardAt is when a watch last told it something.
-	heardAt time.Duration
-	// tick holds what it has written, outside reconciles, since a timer last woke it; tickAt is the latest.
-	tick   map[replay.Ref]bool
-	tickAt time.Duration
 }
 
 // Process is one life of a controller, from a start to a crash or the end of the run.

@@ -187,7 +187,6 @@ func (e *engine) deliver(now time.Duration) bool {
 			Seen:     []replay.Version{versionOf(next.kind, obj)},
 		})
 	}
-	next.process.controller.heardAt = now
 	e.stir(cause{by: replay.ByWatch, seq: first.cause})
 	next.push(false, first.event)
 	return true
