@@ -261,6 +261,16 @@ func TestHangThatDoesNotRecurIsNotReported(t *testing.T) {
 	}
 }
 
+func TestAWorkerAsksToBeReplacedAfterManyRuns(t *testing.T) {
+	scenario, _ := json.Marshal(scenarios.Scenario{Version: 1})
+	worker, runs := explore.NewWorker(widgets(careful)), 1
+	for ; runs < 3000 && !worker.Do(&explore.Request{Scenario: scenario}).Retire; runs++ {
+	}
+	if runs != 2000 {
+		t.Errorf("it made %d runs, want 2000", runs)
+	}
+}
+
 func TestRefusedStepIsInvalidInput(t *testing.T) {
 	if result := search(t, explore.InProcess(widgets(careful)), oneWidget+"  - delete: widget/typo", explore.Options{}); result.Outcome != replay.Invalid {
 		t.Error(printed(result))

@@ -17,6 +17,10 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
+// runsPerProcess bounds a leak in Go 1.26's runtime, of a few kilobytes a run: it never frees the
+// record that ties a WaitGroup to a synctest bubble once the count is back at zero.
+const runsPerProcess = 2000
+
 // Request asks for one run.
 type Request struct {
 	// Base identifies the scenario. The scenario itself is sent only to a worker that says it lacks it.
@@ -35,7 +39,8 @@ type Request struct {
 // Reply sums up one run.
 type Reply struct {
 	Verdict replay.Verdict `json:"verdict"`
-	// Poisoned means that a goroutine is still spinning, so the worker must be replaced.
+	// Retire asks for the worker's process to be replaced: a goroutine is still spinning, or it has made enough runs.
+	Retire        bool     `json:"retire,omitempty"`
 	Poisoned      bool     `json:"poisoned,omitempty"`
 	LacksScenario bool     `json:"lacksScenario,omitempty"`
 	Sites         []site   `json:"sites,omitempty"`
@@ -54,6 +59,7 @@ type Worker struct {
 	base     *scenarios.Scenario
 	cuts     cuts
 	baseline *replay.Baseline
+	runs     int
 }
 
 // NewWorker returns a worker for the program's controllers.
@@ -73,7 +79,9 @@ func (w *Worker) Do(req *Request) *Reply {
 	}
 	sc := req.Trial.applyTo(w.base)
 	result, err := w.run(sc, req)
-	reply := &Reply{Verdict: result.Verdict, Poisoned: result.Poisoned}
+	w.runs++
+	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
+	reply.Poisoned = reply.Retire
 	if req.Survey {
 		reply.Sites = survey(result.Events)
 		named, _ := judge.Invariants(sc, w.program.Invariants) // the verdict has any error
