@@ -201,6 +201,6 @@ func serveExploring(program *runner.Program) {
 	w := explore.NewWorker(program)
 	worker.Serve(func(request *explore.Request) (*explore.Reply, bool) {
 		reply := w.Do(request)
-		return reply, reply.Poisoned
+		return reply, reply.Retire
 	})
 }
