@@ -12,7 +12,7 @@ import (
 // judge shows an invariant a log written as "1s:a 2s:fault 3s:end", where a fault lasts 10 s.
 // It returns "pass", "idle" or the outcome.
 func judge(invariant invariants.Invariant, log string) string {
-	panel := invariants.NewPanel(time.Time{}, invariant)
+	var events []*replay.Event
 	for i, word := range strings.Fields(log) {
 		at, note, _ := strings.Cut(word, ":")
 		event := &replay.Event{Seq: i + 1, Type: replay.Called, Actor: "c", Note: note}
@@ -23,12 +23,12 @@ func judge(invariant invariants.Invariant, log string) string {
 		case "end":
 			event.Type, event.Settling = replay.Settled, &replay.Settling{Final: true}
 		}
-		panel.Observe(event)
+		events = append(events, event)
 	}
-	switch {
-	case len(panel.Findings()) > 0:
-		return string(panel.Findings()[0].Outcome)
-	case panel.Judged()[invariant.Name] == 0:
+	switch failure, judged := invariants.Try(invariant, &replay.Log{Events: events}); {
+	case failure != nil:
+		return string(failure.Outcome)
+	case judged == 0:
 		return "idle"
 	}
 	return "pass"

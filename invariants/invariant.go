@@ -66,16 +66,3 @@ func Try(invariant Invariant, log *replay.Log) (failure *replay.Finding, judged 
 	}
 	return failure, p.Judged()[invariant.Name]
 }
-
-// Panel is going: use judge.Panel.
-type Panel = panel.Panel
-
-// NewPanel is going: use judge.NewPanel.
-func NewPanel(start time.Time, list ...Invariant) *Panel {
-	p := panel.New(start)
-	for _, invariant := range list {
-		observe := invariant.New()
-		p.Add(invariant.Name, invariant.Probes, func(seat *panel.Seat, event *replay.Event) { observe((*Run)(seat), event) })
-	}
-	return p
-}
