@@ -125,7 +125,7 @@ func (x *Expectation) selects(object *replay.Object) bool {
 }
 
 func (x *Expectation) matches(object *replay.Object) bool {
-	return x.selects(object) && (len(x.match) == 0 || contains(object.Fields(), x.match, "", ""))
+	return x.selects(object) && (len(x.match) == 0 || contains(partOf(object, x.match), x.match, "", ""))
 }
 
 func (x *Expectation) refOf(object *replay.Object) replay.Ref {

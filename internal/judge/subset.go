@@ -8,8 +8,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/replay"
 )
 
 // quantityFields hold quantities, or maps of them. Elsewhere "1000m" and "1" are different texts.
@@ -57,6 +59,30 @@ func contains(got, want any, parent, field string) bool {
 	a, errA := resource.ParseQuantity(fmt.Sprint(got))
 	b, errB := resource.ParseQuantity(fmt.Sprint(want))
 	return errA == nil && errB == nil && a.Cmp(b) == 0
+}
+
+// partOf returns the fields of an object that a match names. Converting all of a typed one costs far more.
+func partOf(object *replay.Object, match map[string]any) any {
+	if _, plain := object.Meta().(runtime.Unstructured); !plain {
+		if whole, err := value.NewValueReflect(object.Meta()); err == nil {
+			return pick(whole, match)
+		}
+	}
+	return object.Fields()
+}
+
+func pick(got value.Value, want any) any {
+	wanted, isMap := want.(map[string]any)
+	if !isMap || !got.IsMap() {
+		return got.Unstructured()
+	}
+	fields, part := got.AsMap(), make(map[string]any, len(wanted))
+	for key, inner := range wanted {
+		if field, found := fields.Get(key); found {
+			part[key] = pick(field, inner)
+		}
+	}
+	return part
 }
 
 // asStored returns a match with null for each false, 0 or "" that a built-in kind leaves out
