@@ -1,10 +1,7 @@
 package crd
 
 import (
-	"iter"
 	"maps"
-	"slices"
-	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,6 +20,7 @@ import (
 type shape struct {
 	props      *apiextensions.JSONSchemaProps
 	structural *structural.Structural
+	outline    *outline
 }
 
 // newShape cannot fail, since the validation of a definition takes the same steps.
@@ -33,6 +31,7 @@ func newShape(schema *apiextensionsv1.CustomResourceValidation) *shape {
 	utilruntime.Must(err)
 	s.structural = shared.DeepCopy()
 	utilruntime.Must(defaulting.PruneDefaults(s.structural))
+	s.outline = newOutline(s.structural)
 	return s
 }
 
@@ -40,18 +39,26 @@ func content(obj kinds.Object) map[string]any { return obj.(*unstructured.Unstru
 
 // Prune drops from an object what its schema and ObjectMeta lack, and returns those fields' paths.
 func (v *Version) Prune(obj *unstructured.Unstructured) (unknown []string, err error) {
-	schema := v.shape().structural
 	wholeNumbers(obj.Object)
 	if !plainMetadata(obj.Object["metadata"]) {
 		if unknown, err = pruneMetadata(obj.Object); err != nil {
 			return nil, err
 		}
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(obj.Object, schema, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, schema)
-	malformed, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	if v.shape().outline.pruned(obj.Object, true) {
+		return unknown, nil
+	}
+	undeclared, err := v.shape().prune(obj.Object)
+	return append(unknown, undeclared...), err
+}
+
+func (s *shape) prune(fields map[string]any) (unknown []string, err error) {
+	schema := s.structural
+	unknown = pruning.PruneWithOptions(fields, schema, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	defaulting.PruneNonNullableNullsWithoutDefaults(fields, schema)
+	malformed, embedded := objectmeta.CoerceWithOptions(nil, fields, schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if malformed != nil {
-		return nil, FirstFault(obj.Object, nil, func(fields map[string]any) error {
+		return nil, FirstFault(fields, nil, func(fields map[string]any) error {
 			if malformed := objectmeta.Coerce(nil, fields, schema, false, false); malformed != nil {
 				return malformed
 			}
@@ -61,53 +68,10 @@ func (v *Version) Prune(obj *unstructured.Unstructured) (unknown []string, err e
 	return append(unknown, embedded...), nil
 }
 
-func pruneMetadata(fields map[string]any) (unknown []string, err error) {
-	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(fields, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
-	if err != nil || !found {
-		return nil, err
-	}
-	return unknown, objectmeta.SetObjectMeta(fields, metadata)
-}
-
-// plainMetadata recognises the usual metadata, which a trip through JSON and ObjectMeta would leave as it is.
-func plainMetadata(metadata any) bool {
-	fields, plain := metadata.(map[string]any)
-	for name, value := range fields {
-		text, _ := value.(string)
-		switch name {
-		case "name", "generateName", "namespace", "uid", "resourceVersion":
-			plain = plain && text != ""
-		case "generation":
-			number, _ := value.(int64)
-			plain = plain && number != 0
-		case "creationTimestamp":
-			parsed, err := time.Parse(time.RFC3339, text)
-			plain = plain && err == nil && !parsed.IsZero() && len(text) == len("2006-01-02T15:04:05Z")
-		case "labels", "annotations":
-			pairs, _ := value.(map[string]any)
-			plain = plain && allStrings(maps.Values(pairs))
-		case "finalizers":
-			names, _ := value.([]any)
-			plain = plain && allStrings(slices.Values(names))
-		default:
-			return false
-		}
-	}
-	return plain
-}
-
-// allStrings is false for no values at all, since encoding drops an empty field.
-func allStrings(values iter.Seq[any]) (ok bool) {
-	for value := range values {
-		if _, ok = value.(string); !ok {
-			break
-		}
-	}
-	return ok
-}
-
 func (v *Version) setDefaults(obj kinds.Object) {
-	defaulting.Default(content(obj), v.shape().structural)
+	if s := v.shape(); !s.outline.complete(content(obj)) {
+		defaulting.Default(content(obj), s.structural)
+	}
 }
 
 func (v *Version) prepareCreate(obj kinds.Object) {

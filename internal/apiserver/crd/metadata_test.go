@@ -9,6 +9,9 @@ import (
 func TestMetadataIsPlainOnlyIfPruningLeavesItAlone(t *testing.T) {
 	for metadata, plain := range map[string]bool{
 		"{name: a, generation: 2, creationTimestamp: '2030-01-01T00:00:00Z', labels: {a: ''}, finalizers: [a]}": true,
+		"{ownerReferences: [{apiVersion: v1, kind: K, name: o, uid: '', controller: false}]}":                   true,
+		"{ownerReferences: [{apiVersion: v1, kind: K, name: o, uid: u, controller: null}]}":                     false,
+		"{ownerReferences: [{apiVersion: v1, kind: K, name: o}]}":                                               false, "{ownerReferences: []}": false,
 		"{name: ''}": false, "{name: 1}": false, "{generation: 0}": false, "{labels: {}}": false, "{labels: {a: b, c: 1}}": false,
 		"{finalizers: []}": false, "{creationTimestamp: null}": false, "{creationTimestamp: '2030-01-01T01:00:00+01:00'}": false,
 		"{creationTimestamp: '0001-01-01T00:00:00Z'}": false, "{extra: a}": false, "3": false,
