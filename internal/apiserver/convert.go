@@ -64,11 +64,11 @@ func (c *call) toStorage(obj, old kinds.Object, owners []metav1.ManagedFieldsEnt
 		// New times in managedFields are not by themselves a change, and nor is showing them for the first time.
 		undated := shallowCopy(converted)
 		undated.SetManagedFields(old.GetManagedFields())
-		if same, err := storedForm(c.table.kind, undated, old); err == nil && same == old {
+		if same, err := c.storedForm(undated, old); err == nil && same == old {
 			return old, nil
 		}
 	}
-	return storedForm(c.table.kind, converted, old)
+	return c.storedForm(converted, old)
 }
 
 // convert returns an object of the table's resource as another of its kinds. It may return obj itself.

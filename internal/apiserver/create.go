@@ -73,7 +73,10 @@ func (c *call) create() error {
 // insert admits, validates and stores a new object, whether a create, an update or an apply brought it.
 func (c *call) insert(obj kinds.Object) error {
 	c.dropDuplicateOwners(obj)
-	writes := c.trackCreate(obj)
+	writes, err := c.trackCreate(obj)
+	if err != nil {
+		return err
+	}
 	review := &admission{operation: admissionv1.Create, obj: obj}
 	if err := c.mutate(review); err != nil {
 		return err
@@ -107,6 +110,7 @@ func (c *call) insert(obj kinds.Object) error {
 	}
 	if !c.dryRun {
 		c.commit(Change{New: stored}, writes)
+		c.table.entries[c.key].readsDifferently = c.readsDifferently
 		c.followUp(stored)
 	}
 	c.out.Code = http.StatusCreated

@@ -19,7 +19,7 @@ func (s *Server) Decode(manifest map[string]any) (*kinds.Kind, kinds.Object, err
 	}
 	obj, unknown, err := decodeManifest(kind, manifest)
 	if custom, ok := obj.(*unstructured.Unstructured); ok && err == nil {
-		unknown, err = s.newCall(kind, &Request{}, nil).prune(custom)
+		unknown, err = s.newCall(kind, loadRequest, nil).prune(custom)
 	}
 	if err == nil && len(unknown) > 0 {
 		err = errors.New(strings.ReplaceAll(errors.Join(unknown...).Error(), "\n", ", "))

@@ -116,7 +116,7 @@ func (versions) ConvertFieldLabel(schema.GroupVersionKind, string, string) (stri
 
 // updatedFields returns the managedFields that an ordinary write leaves. If they cannot be worked out
 // they are dropped, as a real server drops them.
-func (c *call) updatedFields(w *write, before []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+func (c *call) updatedFields(w write, before []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	live := emptyObject(w.kind)
 	if w.live != nil {
 		live = shallowCopy(w.live)

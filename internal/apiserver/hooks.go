@@ -35,7 +35,7 @@ func (s *Server) serves(path string) bool {
 // updateMayCallOut reports whether a webhook may change an update, or let other requests in during it.
 func (c *call) updateMayCallOut() bool {
 	return c.hasWebhooks() && (c.kind.Custom && len(c.kind.Definition.Spec.Versions) > 1 ||
-		len(c.hooks(mutatingConfigurations, "mutate", admissionv1.Update)) > 0 || len(c.hooks(validatingConfigurations, "validate", admissionv1.Update)) > 0)
+		len(c.hooks(mutatingConfigurations, admissionv1.Update)) > 0 || len(c.hooks(validatingConfigurations, admissionv1.Update)) > 0)
 }
 
 // configured returns the webhooks of a resource of configurations, in the order in which they are called.
@@ -57,13 +57,13 @@ func (s *Server) configured(resource string) (all []registrationv1.MutatingWebho
 }
 
 // hooks returns the configured webhooks that match, then any handler at controller-runtime's conventional
-// path for the kind that no configuration names. The prefix is "mutate" or "validate".
-func (c *call) hooks(resource, prefix string, operation admissionv1.Operation) (matching []hook) {
+// path for the kind that no configuration names.
+func (c *call) hooks(resource string, operation admissionv1.Operation) (matching []hook) {
 	all := c.configured(resource)
 	if len(all) == 0 && !c.hasWebhooks() || c.kind.GVK.Group == registrationv1.GroupName {
 		return nil
 	}
-	equivalent := c.equivalentKinds()
+	equivalent := c.appendEquivalentKinds(make([]*kinds.Kind, 0, 4))
 	var named []string
 	for _, w := range all {
 		path := pathOfClient(w.ClientConfig)
@@ -79,23 +79,26 @@ func (c *call) hooks(resource, prefix string, operation admissionv1.Operation) (
 			}
 		}
 	}
-	if c.req.Subresource != "" || prefix == "mutate" && operation == admissionv1.Delete {
+	mutating := resource == mutatingConfigurations
+	if c.req.Subresource != "" || mutating && operation == admissionv1.Delete {
 		return matching
 	}
 	for _, kind := range equivalent {
-		name := strings.ToLower(kind.GVK.Kind)
-		path := "/" + prefix + "-" + strings.ReplaceAll(kind.GVK.Group, ".", "-") + "-" + kind.GVK.Version + "-" + name
+		path, initial := kind.ValidatePath, "v"
+		if mutating {
+			path, initial = kind.MutatePath, "m"
+		}
 		if c.serves(path) && !slices.Contains(named, path) {
-			// This is the name that kubebuilder scaffolds.
-			matching = append(matching, hook{registrationv1.MutatingWebhook{Name: prefix[:1] + name + "-" + kind.GVK.Version + ".kb.io"}, path, kind})
+			name := initial + strings.ToLower(kind.GVK.Kind) + "-" + kind.GVK.Version + ".kb.io" // As kubebuilder scaffolds it.
+			matching = append(matching, hook{registrationv1.MutatingWebhook{Name: name}, path, kind})
 		}
 	}
 	return matching
 }
 
-// equivalentKinds returns the request's kind, then the other served versions of a custom resource.
-func (c *call) equivalentKinds() []*kinds.Kind {
-	equivalent := []*kinds.Kind{c.kind}
+// appendEquivalentKinds adds the request's kind, then the other served versions of a custom resource.
+func (c *call) appendEquivalentKinds(equivalent []*kinds.Kind) []*kinds.Kind {
+	equivalent = append(equivalent, c.kind)
 	if definition := c.table.definition; definition != nil {
 		for _, kind := range definition.Served {
 			if kind.GVK != c.kind.GVK {

@@ -31,6 +31,12 @@ func (e *LoadError) Unwrap() error { return e.Err }
 // load is the verb of the calls that Load makes.
 const load Verb = "load"
 
+// The calls that load manifests share one request, and those that load the standard objects another.
+var (
+	loadRequest     = &Request{Verb: load, FieldManager: loadedManager}
+	standardRequest = &Request{Verb: load, FieldManager: serverManager}
+)
+
 func (c *call) loading() bool { return c.req.Verb == load }
 
 // loadFirst lists the kinds that others depend on, in order.
@@ -76,8 +82,10 @@ func (s *Server) Load(manifests []map[string]any) ([]Change, error) {
 		gvk := obj.GetObjectKind().GroupVersionKind()
 		if !given[identity{gvk.Kind, obj.GetName()}] {
 			c, own := s.loader(kinds.Builtin().ByGVK(gvk), obj, out), shallowCopy(obj)
-			if c.req.FieldManager = serverManager; s.options.ManagedFields {
-				c.trackCreate(own)
+			if c.req = standardRequest; s.options.ManagedFields {
+				if _, err := c.trackCreate(own); err != nil {
+					return nil, err
+				}
 			}
 			c.place(own)
 		}
@@ -103,8 +111,11 @@ func (s *Server) continueAbove(manifests []map[string]any) {
 }
 
 func (s *Server) loader(kind *kinds.Kind, obj kinds.Object, out *Response) *call {
-	req := &Request{Verb: load, Namespace: cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault), Name: obj.GetName(), FieldManager: loadedManager}
-	return s.newCall(kind, req, out)
+	c := s.newCall(kind, loadRequest, out)
+	if c.key.name = obj.GetName(); kind.Namespaced {
+		c.key.namespace = cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault)
+	}
+	return c
 }
 
 func (s *Server) loadOne(manifest map[string]any, out *Response) error {
@@ -179,7 +190,7 @@ func (c *call) prepareLoaded(obj kinds.Object, hasStatus bool) (kinds.Object, er
 	}
 	// A custom object stays in its own version, like one written before the storage version changed:
 	// its conversion webhook is not running yet.
-	return storedForm(c.table.kind, obj, nil)
+	return c.storedForm(obj, nil)
 }
 
 // admitLoaded adds what admission would have, unless the object comes from a cluster and so has had it.
@@ -217,7 +228,7 @@ func (c *call) place(stored kinds.Object) {
 		if w.sent = stored; !c.kind.Custom {
 			w.kind = c.table.kind
 		}
-		writes = []write{*w}
+		writes = []write{w}
 	}
 	if versionOf(stored) == 0 {
 		c.commit(Change{New: stored}, writes)

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -103,15 +102,16 @@ func keepSystemFields(obj, old kinds.Object) {
 
 func (c *call) validateNewMetadata(obj kinds.Object) field.ErrorList {
 	validateName := c.rules.ValidateName
-	if validateName == nil {
-		validateName = validation.NameIsDNSSubdomain
+	if name, prefix := obj.GetName(), obj.GetGenerateName(); name != "" && len(validateName(name, false)) == 0 &&
+		(prefix == "" || len(validateName(prefix, true)) == 0) && kinds.PlainMetadata(obj, c.kind.Namespaced) {
+		return nil
 	}
 	errs := validation.ValidateObjectMetaAccessor(obj, c.kind.Namespaced, validateName, metadataPath)
 	return append(errs, c.checkFinalizerDomains(obj, nil)...)
 }
 
 func (c *call) validateUpdatedMetadata(obj, old kinds.Object) field.ErrorList {
-	if sameMetadata(obj, old) {
+	if c.plainUpdate(obj, old) {
 		return nil
 	}
 	changes := validation.ValidateObjectMetaAccessorUpdate(obj, old, metadataPath)
@@ -124,17 +124,16 @@ func (c *call) validateUpdatedMetadata(obj, old kinds.Object) field.ErrorList {
 	return slices.Concat(errs, changes, changes, c.checkFinalizerDomains(obj, old))
 }
 
-// sameMetadata spares the many updates that leave the metadata alone its validation.
-func sameMetadata(obj, old kinds.Object) bool {
-	if custom, ok := obj.(*unstructured.Unstructured); ok {
-		return crd.Equal(custom.Object["metadata"], old.(*unstructured.Unstructured).Object["metadata"])
+// plainUpdate spares most updates the library's validation of their metadata.
+func (c *call) plainUpdate(obj, old kinds.Object) bool {
+	if custom, ok := obj.(*unstructured.Unstructured); ok && crd.Equal(custom.Object["metadata"], old.(*unstructured.Unstructured).Object["metadata"]) {
+		return true
 	}
-	return obj.GetName() == old.GetName() && obj.GetNamespace() == old.GetNamespace() && obj.GetUID() == old.GetUID() &&
+	sameIdentity := obj.GetName() == old.GetName() && obj.GetNamespace() == old.GetNamespace() && obj.GetUID() == old.GetUID() &&
 		obj.GetGenerateName() == old.GetGenerateName() && obj.GetDeletionTimestamp().Equal(old.GetDeletionTimestamp()) &&
-		ptr.Equal(obj.GetDeletionGracePeriodSeconds(), old.GetDeletionGracePeriodSeconds()) &&
-		maps.Equal(obj.GetLabels(), old.GetLabels()) && maps.Equal(obj.GetAnnotations(), old.GetAnnotations()) &&
-		slices.Equal(obj.GetFinalizers(), old.GetFinalizers()) && len(obj.GetManagedFields()) == 0 &&
-		reflect.DeepEqual(obj.GetOwnerReferences(), old.GetOwnerReferences())
+		ptr.Equal(obj.GetDeletionGracePeriodSeconds(), old.GetDeletionGracePeriodSeconds())
+	return sameIdentity && (old.GetDeletionTimestamp() == nil || slices.Equal(obj.GetFinalizers(), old.GetFinalizers())) &&
+		kinds.PlainMetadata(obj, c.kind.Namespaced)
 }
 
 // anyFinalizerGroups are the built-in groups that take a finalizer with no domain.

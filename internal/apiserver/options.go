@@ -18,6 +18,9 @@ func (c *call) checkOptions() error {
 	if problems := content.IsPathSegmentName(req.Name); len(problems) > 0 {
 		return badRequest("Name parameter invalid: %q: %s", req.Name, strings.Join(problems, ";"))
 	}
+	if (req.Verb == Create || req.Verb == Update) && len(req.DryRun) == 0 && req.FieldValidation == "" && req.FieldManager == "" {
+		return nil
+	}
 	switch req.Verb {
 	case Create:
 		return invalidOptions("CreateOptions", validation.ValidateCreateOptions(c.createOptions()))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/reconsim/reconsim/internal/kinds"
 )
@@ -29,27 +30,34 @@ type write struct {
 	time                 metav1.Time
 	// live is nil for a create. Both are in the version of kind.
 	live, sent kinds.Object
+	// encoded stands for sent in the create of a built-in object, at a tenth of the size of a copy.
+	encoded []byte
 	// earlier, in a record's first write, is the outcome of the writes that were dropped from it.
 	earlier []metav1.ManagedFieldsEntry
 }
 
-func (c *call) newWrite(live kinds.Object) *write {
-	return &write{kind: c.kind, subresource: c.req.Subresource, manager: c.manager(), time: c.now(), live: live}
+func (c *call) newWrite(live kinds.Object) write {
+	return write{kind: c.kind, subresource: c.req.Subresource, manager: c.manager(), time: c.now(), live: live}
 }
 
 // trackCreate sets a new object's managedFields, or returns the record that stands for them.
-func (c *call) trackCreate(obj kinds.Object) []write {
+func (c *call) trackCreate(obj kinds.Object) (_ []write, err error) {
 	if c.applying() {
-		return nil
+		return nil, nil
 	}
 	w := c.newWrite(nil)
 	if c.options.ManagedFields || len(obj.GetManagedFields()) > 0 {
 		w.sent = obj
 		obj.SetManagedFields(c.updatedFields(w, nil))
-		return nil
+		return nil, nil
 	}
-	w.sent = deepCopy(obj) // What admission and the kind's rules go on to add belongs to nobody.
-	return []write{*w}
+	// What admission and the kind's rules go on to add belongs to nobody.
+	if c.kind.Custom {
+		w.sent = deepCopy(obj)
+	} else {
+		w.encoded, err = marshal(nil, obj)
+	}
+	return []write{w}, err
 }
 
 // trackUpdate sets the proposal's managedFields, or returns the write to record if it is stored.
@@ -70,7 +78,7 @@ func (c *call) trackUpdate(p *proposal) *write {
 	if c.kind != c.table.kind || c.updateMayCallOut() {
 		w.sent = deepCopy(p.obj)
 	}
-	return w
+	return &w
 }
 
 // record adds a stored write, if any, to an object's record. An object with no record stays untracked until an apply.
@@ -115,7 +123,11 @@ func (c *call) replay(writes []write) []metav1.ManagedFieldsEntry {
 			// A field manager ignores updates of an object that nobody owns any of, and so does a real server.
 			break
 		}
-		entries = c.updatedFields(&w, entries)
+		if w.sent == nil {
+			w.sent = emptyObject(w.kind)
+			utilruntime.Must(unmarshal(w.kind, w.encoded, w.sent)) // It is the server's own encoding.
+		}
+		entries = c.updatedFields(w, entries)
 	}
 	return entries
 }
@@ -126,7 +138,7 @@ func (c *call) overwriteStatus(obj kinds.Object) error {
 	e := c.table.entries[c.key]
 	p := &proposal{stored: e.obj, old: e.obj, obj: obj, writes: e.writes}
 	pending := c.trackUpdate(p)
-	next, err := storedForm(c.table.kind, obj, p.stored)
+	next, err := c.storedForm(obj, p.stored)
 	if err == nil && next != p.stored {
 		c.commit(Change{Old: p.stored, New: next}, record(c.makeRoom(p.writes), pending, next))
 	}

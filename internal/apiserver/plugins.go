@@ -171,7 +171,7 @@ func (c *call) checkWithPlugins(a *admission) error {
 	if c.req.Subresource != "" {
 		return nil
 	}
-	if class, ok := a.old.(*schedulingv1.PriorityClass); ok && a.obj == nil && systemPriorities[class.Name] != 0 {
+	if class, ok := a.old.(*schedulingv1.PriorityClass); ok && a.obj == nil && kinds.SystemPriorities[class.Name] != 0 {
 		return c.forbidden(a, "this is a system priority class and cannot be deleted")
 	}
 	switch obj := a.obj.(type) {

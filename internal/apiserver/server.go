@@ -64,6 +64,8 @@ type Server struct {
 	addresses addressBook
 	// promised holds, during Load, those that its manifests ask for.
 	promised []address
+	// newBytes and oldBytes are the buffers of storedForm.
+	newBytes, oldBytes []byte
 }
 
 // New returns a server with nothing in it. Call [Server.Load] or [Server.Restore] next.
@@ -181,6 +183,8 @@ type call struct {
 	dryRun bool
 	// converted is what convertAhead made, if anything.
 	converted kinds.Object
+	// readsDifferently is set once a new object's stored form has gained a default that etcd would not hold.
+	readsDifferently bool
 }
 
 func (s *Server) newCall(kind *kinds.Kind, req *Request, out *Response) *call {

@@ -15,8 +15,6 @@ import (
 	"github.com/reconsim/reconsim/internal/kinds"
 )
 
-var systemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-
 var standardKinds = []string{"Namespace", "PriorityClass", "Service"}
 
 // standardObjects returns what a server creates for itself, in stored form. Runs share them.
@@ -29,11 +27,11 @@ var standardObjects = sync.OnceValue(func() (objects []kinds.Object) {
 			Status:     corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
 		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(systemPriorities)) {
+	for _, name := range slices.Sorted(maps.Keys(kinds.SystemPriorities)) {
 		objects = append(objects, &schedulingv1.PriorityClass{
 			TypeMeta:   metav1.TypeMeta{APIVersion: schedulingv1.SchemeGroupVersion.String(), Kind: "PriorityClass"},
 			ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1},
-			Value:      systemPriorities[name], PreemptionPolicy: ptr.To(corev1.PreemptLowerPriority),
+			Value:      kinds.SystemPriorities[name], PreemptionPolicy: ptr.To(corev1.PreemptLowerPriority),
 		})
 	}
 	return append(objects, &corev1.Service{

@@ -34,6 +34,9 @@ type entry struct {
 	obj kinds.Object
 	// writes is what managedFields would be worked out from, while the object shows none.
 	writes []write
+	// readsDifferently is set while etcd would hold the object without a default that reading fills in, such as
+	// a new claim's phase. The next write then differs from what is stored, even if it sends what it read.
+	readsDifferently bool
 }
 
 // index is a set of entries that is sorted when it is read, so that a write costs constant time.
@@ -163,12 +166,12 @@ func (t *table) put(obj kinds.Object, writes []write) {
 	key := keyOf(obj)
 	if e := t.entries[key]; e != nil {
 		if tagOf(e.obj) == tagOf(obj) {
-			e.obj, e.writes = obj, writes
+			*e = entry{key: key, obj: obj, writes: writes}
 			return
 		}
 		t.remove(key)
 	}
-	e := &entry{key, obj, writes}
+	e := &entry{key: key, obj: obj, writes: writes}
 	t.entries[key] = e
 	t.eachIndex(obj, func(x *index) { x.add(e) })
 }
@@ -218,7 +221,7 @@ func formatVersion(version uint64) string { return strconv.FormatUint(version, 1
 
 // versionOf returns 0 for an object that has no resourceVersion, or one that is not a number.
 func versionOf(obj kinds.Object) uint64 {
-	version, err := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
+	version, err := parseVersion(obj.GetResourceVersion())
 	if err != nil {
 		return 0
 	}

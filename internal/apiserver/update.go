@@ -217,7 +217,7 @@ func (c *call) finishUpdate(p *proposal, pending *write) error {
 	if err := c.addresses.checkFree(next, p.stored); err != nil {
 		return err
 	}
-	switch {
+	switch e := c.table.entries[c.key]; {
 	case c.dryRun:
 	case released(next, p.stored):
 		// The update itself is never stored: watchers see the object go with its finalizers still on.
@@ -225,6 +225,9 @@ func (c *call) finishUpdate(p *proposal, pending *write) error {
 	case next != p.stored:
 		c.commit(Change{Old: p.stored, New: next}, record(p.writes, pending, next))
 		c.followUp(next)
+	case e.readsDifferently:
+		next = shallowCopy(next)
+		c.commit(Change{Old: p.stored, New: next}, e.writes)
 	}
 	return c.answer(next)
 }
@@ -245,7 +248,7 @@ func released(obj, old kinds.Object) bool {
 // The result is in the storage version.
 func (c *call) overwrite(obj kinds.Object) (kinds.Object, error) {
 	e := c.table.entries[c.key]
-	next, err := storedForm(c.table.kind, obj, e.obj)
+	next, err := c.storedForm(obj, e.obj)
 	if err == nil && next != e.obj && !c.dryRun {
 		c.commit(Change{Old: e.obj, New: next}, e.writes)
 	}

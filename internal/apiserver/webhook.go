@@ -11,6 +11,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +25,7 @@ import (
 const reviewUID = "00000000-0000-4000-8000-000000000000"
 
 func (c *call) runMutatingWebhooks(a *admission) error {
-	hooks := c.hooks(mutatingConfigurations, "mutate", a.operation)
+	hooks := c.hooks(mutatingConfigurations, a.operation)
 	lastChange := -1
 	for i := range hooks {
 		before := a.obj
@@ -53,15 +54,16 @@ func (c *call) runMutatingWebhooks(a *admission) error {
 }
 
 func (c *call) runValidatingWebhooks(a *admission) error {
-	for _, h := range c.hooks(validatingConfigurations, "validate", a.operation) {
-		if err := c.consult(&h, a, false); err != nil {
+	hooks := c.hooks(validatingConfigurations, a.operation)
+	for i := range hooks {
+		if err := c.consult(&hooks[i], a, false); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// consult calls one webhook. If it is a mutating one and answers with a patch, a.obj is replaced.
+// consult calls one webhook. If it is a mutating one and its patch changes anything, a.obj is replaced.
 func (c *call) consult(h *hook, a *admission, mutating bool) error {
 	optional := ptr.Deref(h.FailurePolicy, "") == registrationv1.Ignore
 	switch served := c.serves(h.path); {
@@ -126,14 +128,17 @@ func (c *call) review(h *hook, operation admissionv1.Operation, obj, old kinds.O
 	default:
 		options = c.deleteOptions()
 	}
-	namespace := c.key.namespace
+	namespace, name := c.key.namespace, c.key.name
 	if c.kind.Resource == namespaces {
-		namespace = c.key.name
+		namespace = name
+	}
+	if c.req.Verb == DeleteCollection {
+		name = "" // Only the old object says which one it is.
 	}
 	return &admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
 		Request: &admissionv1.AdmissionRequest{
-			UID: reviewUID, Operation: operation, Namespace: namespace, Name: c.key.name, DryRun: ptr.To(c.dryRun),
+			UID: reviewUID, Operation: operation, Namespace: namespace, Name: name, DryRun: ptr.To(c.dryRun),
 			Kind: metav1.GroupVersionKind(shown), Resource: metav1.GroupVersionResource(h.kind.GVR()), SubResource: c.req.Subresource,
 			RequestKind: ptr.To(metav1.GroupVersionKind(asked)), RequestResource: ptr.To(metav1.GroupVersionResource(c.kind.GVR())), RequestSubResource: c.req.Subresource,
 			UserInfo: authenticationv1.UserInfo{Username: "admin", Groups: []string{"system:masters", "system:authenticated"}},
@@ -195,6 +200,8 @@ func (c *call) takePatch(a *admission, shown kinds.Object, patch []byte) error {
 	if obj.GetObjectKind().GroupVersionKind() == c.kind.GVK {
 		c.setDefaults(obj)
 	}
-	a.obj = obj
+	if !equality.Semantic.DeepEqual(obj, a.obj) {
+		a.obj = obj
+	}
 	return nil
 }

@@ -19,8 +19,9 @@ const (
 	everything sight = iota
 	// typed is what a Go client shows: not which success it was, nor the body of a delete, nor apiVersion and kind.
 	typed
-	// unversioned also lacks managedFields, resourceVersions and watch events. A server that records owners late
-	// differs in those where a write changes nothing but owners.
+	// unowned also lacks managedFields, which a run works out only for an apply.
+	unowned
+	// unversioned also lacks resourceVersions and watch events, in which a run differs once a write has changed only owners.
 	unversioned
 	// outcomes is whether a request succeeded and, if not, its code and reason.
 	outcomes
@@ -46,8 +47,10 @@ func (s sight) of(a answer) answer {
 			if items, isList := o["items"].([]any); isList && len(items) == 0 { // Protobuf has no empty lists.
 				delete(o, "items")
 			}
-			if s == unversioned {
+			if s >= unowned {
 				delete(o, "managedFields")
+			}
+			if s >= unversioned {
 				delete(o, "resourceVersion")
 			}
 			if o["metadata"] != nil {

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"testing/synctest"
 
 	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
@@ -40,15 +43,47 @@ var entrances = []entrance{
 	{"protobuf", typed, func(b apiserver.Backend) sender { return overHTTP(door.Config(b), true) }},
 	{"clientset", typed, func(b apiserver.Backend) sender { return throughClientset(door.Clientset(b)) }},
 	{"client", typed, func(b apiserver.Backend) sender { return throughClient(door.Client(b, kinds.Scheme())) }},
-	{"HTTP with managedFields left until an apply, as in a run", unversioned, func(b apiserver.Backend) sender { return overHTTP(door.Config(b), false) }},
+	{"HTTP with managedFields left until an apply, as in a run", unowned, func(b apiserver.Backend) sender { return overHTTP(door.Config(b), false) }},
+}
+
+// ownerWatch notices a write that changes nothing but the owners of an object that has not been applied.
+type ownerWatch struct {
+	*apiserver.Direct
+	noticed *bool
+}
+
+func (w ownerWatch) Call(ctx context.Context, req *apiserver.Request) (*apiserver.Response, error) {
+	resp, err := w.Direct.Call(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	applied := func(e metav1.ManagedFieldsEntry) bool { return e.Operation == metav1.ManagedFieldsOperationApply }
+	for _, change := range resp.Changes {
+		if change.Old == nil || change.Deleted || slices.ContainsFunc(change.New.GetManagedFields(), applied) ||
+			equality.Semantic.DeepEqual(change.New.GetManagedFields(), change.Old.GetManagedFields()) {
+			continue
+		}
+		undone := change.New.DeepCopyObject().(kinds.Object)
+		undone.SetManagedFields(change.Old.GetManagedFields())
+		undone.SetResourceVersion(change.Old.GetResourceVersion())
+		if equality.Semantic.DeepEqual(undone, change.Old) {
+			*w.noticed = true
+		}
+	}
+	return resp, nil
 }
 
 // simulate runs a script on a new server. Steps that the entrance cannot say go over HTTP.
-func simulate(t *testing.T, s script, through entrance) (answers []answer) {
+// It sets ownersOnly if a write changed nothing but owners.
+func simulate(t *testing.T, s script, through entrance, ownersOnly *bool) (answers []answer) {
 	synctest.Test(t, func(t *testing.T) {
-		server := apiserver.New(apiserver.Options{ManagedFields: through.view != unversioned})
-		must(server.Load(definitions()))
-		backend := apiserver.NewDirect(server)
+		options, manifests := apiserver.Options{ManagedFields: through.view != unowned}, definitions()
+		if s.hooked {
+			options.Webhooks, manifests = handlers{}, slices.Concat(manifests, webhooks("https://webhooks.invalid", nil))
+		}
+		server := apiserver.New(options)
+		must(server.Load(manifests))
+		backend := ownerWatch{apiserver.NewDirect(server), ownersOnly}
 		send, plain := through.open(backend), overHTTP(door.Config(backend), false)
 		answers = run(t, s, func(ctx context.Context, r request) (reply, bool) {
 			if backend.Kinds().ByGVK(r.kind.GVK) != nil { // A client does not ask for a kind that discovery lacks.
@@ -64,11 +99,18 @@ func simulate(t *testing.T, s script, through entrance) (answers []answer) {
 
 // score counts the steps that were compared and what differs, and fails the test for each difference that is not explained.
 func score(t *testing.T, scripts []script, real [][]answer, through []entrance) (requests, differing int) {
+	var excused int
 	for i, s := range scripts {
 		var found []string
 		var compared int
+		var ownersOnly bool
 		for _, e := range through {
-			found, compared = differences(s, real[i], simulate(t, s, e), e.view)
+			view := e.view
+			if view == unowned && ownersOnly {
+				view = unversioned
+				excused++
+			}
+			found, compared = differences(s, real[i], simulate(t, s, e, &ownersOnly), view)
 			for _, difference := range found {
 				if !explained(difference) {
 					t.Errorf("through %s, %s", e.name, difference)
@@ -79,6 +121,9 @@ func score(t *testing.T, scripts []script, real [][]answer, through []entrance) 
 			}
 		}
 		requests, differing = requests+compared, differing+len(found)
+	}
+	if excused > 0 {
+		t.Logf("%d scripts have a write that changes only owners, so a run's versions and events were not compared in them", excused)
 	}
 	return requests, differing
 }
@@ -94,6 +139,9 @@ func TestWrittenCases(t *testing.T) {
 
 	var sayable, whole, inOutcome int
 	for i, s := range scripts {
+		if s.hooked { // The fake has no admission.
+			continue
+		}
 		if got := onStockFake(t, s); got != nil {
 			sayable++
 			if found, _ := differences(s, real[i], got, typed); found == nil {

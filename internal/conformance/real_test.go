@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconsim/reconsim/internal/door"
@@ -39,10 +39,10 @@ func realAnswers(t *testing.T, recording string, scripts []script) [][]answer {
 	}).Config
 	config.UserAgent = door.UserAgent
 	send := overHTTP(config, false)
-	for _, definition := range definitions() {
-		install := request{verb: "create", kind: kindNamed("crd"), body: must(json.Marshal(definition))}
+	for _, manifest := range slices.Concat(definitions(), serveWebhooks(t)) {
+		install := request{verb: "create", kind: kindNamed(manifest["kind"].(string)), body: must(json.Marshal(manifest))}
 		if got, _ := send(t.Context(), install); got.code >= 300 {
-			t.Fatalf("installing a definition: %s", got.body)
+			t.Fatalf("installing a %s: %s", manifest["kind"], got.body)
 		}
 	}
 	time.Sleep(6 * time.Second) // For five seconds after a definition is made, the server delays each create.

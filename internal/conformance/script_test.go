@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -29,6 +29,8 @@ type script struct {
 	base []byte
 	// managedFields are compared only on request, since they are most of an object's bulk.
 	managedFields bool
+	// hooked is set if the script needs the webhooks of testdata/webhooks.yaml.
+	hooked bool
 }
 
 func writtenCases(t *testing.T) (scripts []script) {
@@ -36,7 +38,7 @@ func writtenCases(t *testing.T) (scripts []script) {
 		topic := strings.TrimSuffix(filepath.Base(file), ".txt")
 		for _, line := range linesOf(file) {
 			if name, starts := strings.CutPrefix(line, "== "); starts {
-				scripts = append(scripts, script{name: topic + ": " + name, managedFields: topic == "apply"})
+				scripts = append(scripts, script{name: topic + ": " + name, managedFields: topic == "apply", hooked: topic == "webhooks"})
 			} else if len(scripts) == 0 {
 				t.Fatalf("%s: a step comes before any case", file)
 			} else {

@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"reflect"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -123,7 +125,8 @@ func define[T any, P pointer[T]](inNamespace bool, names, subresources string, o
 		New:   func() Object { return P(new(T)) },
 		Rules: untyped[T, P](own),
 	}
-	kind.Resource = kind.GVR().GroupResource().String()
+	kind.Resource, kind.Sectioned = kind.GVR().GroupResource().String(), sectioned(reflect.TypeFor[T]())
+	kind.MutatePath, kind.ValidatePath = WebhookPaths(kind.GVK)
 	for _, word := range words[1:] {
 		if category, ok := strings.CutPrefix(word, "@"); ok {
 			kind.Categories = append(kind.Categories, category)
@@ -132,6 +135,15 @@ func define[T any, P pointer[T]](inNamespace bool, names, subresources string, o
 		}
 	}
 	return kind
+}
+
+func sectioned(t reflect.Type) bool {
+	for i := 1; i < t.NumField(); i++ { // The first is TypeMeta, which is not encoded.
+		if field := t.Field(i); field.Type.Kind() != reflect.Struct || !strings.HasPrefix(field.Tag.Get("protobuf"), "bytes,"+strconv.Itoa(i)+",") {
+			return false
+		}
+	}
+	return true
 }
 
 func viewOf[Seen, Stored Object](storage, kind *Kind, to func(Seen) Stored, from func(Stored) Seen) *Kind {

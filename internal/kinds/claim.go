@@ -12,10 +12,7 @@ var claimRules = rules[corev1.PersistentVolumeClaim]{
 	halves: split(func(c *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaimSpec, *corev1.PersistentVolumeClaimStatus) {
 		return &c.Spec, &c.Status
 	}),
-	create: func(c *corev1.PersistentVolumeClaim) {
-		c.Status.Phase = corev1.ClaimPending
-		mirrorDataSource(&c.Spec, false)
-	},
+	create:         func(c *corev1.PersistentVolumeClaim) { mirrorDataSource(&c.Spec, false) },
 	update:         func(c, old *corev1.PersistentVolumeClaim) { mirrorDataSource(&c.Spec, old.Spec.DataSource != nil) },
 	check:          checkClaim,
 	checkStatus:    checkClaimStatus,

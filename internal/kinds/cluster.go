@@ -135,7 +135,8 @@ var leaseRules = rules[coordinationv1.Lease]{
 	createOnUpdate: true, needsVersion: true,
 }
 
-var systemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+// SystemPriorities are the values of the PriorityClasses that every cluster has.
+var SystemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 var priorityClassRules = rules[schedulingv1.PriorityClass]{
 	defaults: func(c *schedulingv1.PriorityClass) { fillPointer(&c.PreemptionPolicy, corev1.PreemptLowerPriority) },
@@ -146,7 +147,7 @@ var priorityClassRules = rules[schedulingv1.PriorityClass]{
 			root.in("preemptionPolicy").immutable(c.PreemptionPolicy, old.PreemptionPolicy)
 			return
 		}
-		if value, known := systemPriorities[c.Name]; strings.HasPrefix(c.Name, "system-") {
+		if value, known := SystemPriorities[c.Name]; strings.HasPrefix(c.Name, "system-") {
 			root.in("metadata", "name").forbidIf(!known || value != c.Value || c.GlobalDefault, "priority class names with 'system-' prefix are reserved for system use only")
 		} else {
 			root.in("value").forbidIf(c.Value > 1_000_000_000, "maximum allowed value of a user defined priority is 1000000000")

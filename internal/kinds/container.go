@@ -79,7 +79,7 @@ func checkEnv(container spot, c *corev1.Container) {
 			at.invalid("", "may not have more than one field specified at a time")
 		}
 	}
-	sourceName := func(name string) []string { return subdomainName(name, true) }
+	sourceName := func(name string) []string { return SubdomainName(name, true) }
 	for i, from := range c.EnvFrom {
 		at := container.in("envFrom").item(i)
 		at.in("prefix").isIfSet(utilvalidation.IsRelaxedEnvVarName, from.Prefix)

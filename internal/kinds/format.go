@@ -80,8 +80,9 @@ func plainLabels(labels map[string]string) bool {
 	return true
 }
 
-func subdomainName(name string, prefix bool) []string {
-	if plainSubdomain(name) {
+// SubdomainName is the rule for most kinds' names.
+func SubdomainName(name string, prefix bool) []string {
+	if plainSubdomain(name) || prefix && plainSubdomain(strings.TrimSuffix(name, "-")) {
 		return nil
 	}
 	return validation.NameIsDNSSubdomain(name, prefix)

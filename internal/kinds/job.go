@@ -70,9 +70,6 @@ func generateSelector(job *batchv1.Job) {
 			metav1.SetMetaDataLabel(&spec.Template.ObjectMeta, key, value)
 		}
 	}
-	if len(job.Labels) == 0 && plainLabels(spec.Template.Labels) { // The server copies these only once they have passed as the template's.
-		job.Labels = spec.Template.Labels
-	}
 	fillPointer(&spec.Selector, metav1.LabelSelector{})
 	if _, set := spec.Selector.MatchLabels[batchv1.ControllerUidLabel]; !set {
 		metav1.AddLabelToSelector(spec.Selector, batchv1.ControllerUidLabel, string(job.UID))

@@ -2,6 +2,7 @@
 package kinds
 
 import (
+	"strings"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,6 +36,11 @@ type Kind struct {
 	Resource string
 	// New returns an empty object.
 	New func() Object
+	// Sectioned is set for a Go type whose protobuf fields 1, 2 and so on are its struct's, and each is a struct:
+	// the metadata, then usually a spec and a status.
+	Sectioned bool
+	// MutatePath and ValidatePath are where controller-runtime serves the kind's admission webhooks.
+	MutatePath, ValidatePath string
 	// Definition is what defines a custom kind.
 	Definition *apiextensionsv1.CustomResourceDefinition
 	// View is set for a built-in kind whose objects are stored as another kind's.
@@ -53,7 +59,14 @@ type View struct {
 // GVR returns the kind's group, version and plural.
 func (k *Kind) GVR() schema.GroupVersionResource { return k.GVK.GroupVersion().WithResource(k.Plural) }
 
-// Rules are what a kind adds to the handling that all kinds share. Any function may be nil.
+// WebhookPaths returns a kind's MutatePath and ValidatePath.
+func WebhookPaths(gvk schema.GroupVersionKind) (mutate, validate string) {
+	name := strings.ReplaceAll(gvk.Group, ".", "-") + "-" + gvk.Version + "-" + strings.ToLower(gvk.Kind)
+	return "/mutate-" + name, "/validate-" + name
+}
+
+// Rules are what a kind adds to the handling that all kinds share. Any function may be nil,
+// unless it says otherwise.
 // None may change old, or keep a pointer into it that a later step changes.
 type Rules struct {
 	// Default fills in defaults, as decoding a request does.
@@ -62,7 +75,7 @@ type Rules struct {
 	PrepareCreate       func(obj Object)
 	PrepareUpdate       func(obj, old Object)
 	PrepareStatusUpdate func(obj, old Object)
-	// ValidateName checks names and prefixes. If nil, a name is a DNS subdomain.
+	// ValidateName checks names and prefixes. It is never nil.
 	ValidateName validation.ValidateNameFunc
 	// These check all but the metadata. An update calls ValidateUpdate alone.
 	Validate             func(obj Object) field.ErrorList

@@ -60,7 +60,7 @@ func checkRequirements(at spot, r *corev1.ResourceRequirements, claims []corev1.
 			cpuOrMemory = cpuOrMemory || isCPUOrMemory(name)
 			if size, ok := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix); ok {
 				hugePages = true
-				if page, err := resource.ParseQuantity(size); err != nil || page.Sign() <= 0 || quantity.Value()%page.Value() != 0 {
+				if page, err := resource.ParseQuantity(size); err != nil || page.Value() <= 0 || quantity.Value()%page.Value() != 0 {
 					at.invalid(text(quantity), text(quantity)+" is not positive integer multiple of "+string(name))
 				}
 			}

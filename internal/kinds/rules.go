@@ -103,7 +103,7 @@ func untyped[T any, P pointer[T]](r rules[T]) Rules {
 		NoDeleteCollection: r.noDeleteCollection, OrphansByDefault: r.orphansByDefault,
 	}
 	if r.name == nil {
-		out.ValidateName = subdomainName
+		out.ValidateName = SubdomainName
 	}
 	if r.defaults != nil {
 		out.Default = func(obj Object) { r.defaults(typed(obj)) }

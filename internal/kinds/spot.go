@@ -117,7 +117,7 @@ func (s spot) labels(labels map[string]string) {
 }
 
 func (s spot) annotations(annotations map[string]string) {
-	if len(annotations) > 0 {
+	if !plainAnnotations(annotations) {
 		s.add(inOrder(validation.ValidateAnnotations(annotations, s.path))...)
 	}
 }

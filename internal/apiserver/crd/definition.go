@@ -109,12 +109,14 @@ func (d *Definition) newVersion(spec *apiextensionsv1.CustomResourceDefinitionVe
 			return obj
 		},
 		Rules: kinds.Rules{
-			Default: v.setDefaults, PrepareCreate: v.prepareCreate, PrepareUpdate: v.prepareUpdate, PrepareStatusUpdate: prepareStatusUpdate,
+			ValidateName: kinds.SubdomainName,
+			Default:      v.setDefaults, PrepareCreate: v.prepareCreate, PrepareUpdate: v.prepareUpdate, PrepareStatusUpdate: prepareStatusUpdate,
 			Validate:       func(obj kinds.Object) field.ErrorList { return validateCreate(obj, obj) },
 			ValidateUpdate: remembering(v.validateUpdate), ValidateStatusUpdate: remembering(v.validateStatusUpdate),
 			Fields: selectable(spec.SelectableFields),
 		},
 	}
+	v.Kind.MutatePath, v.Kind.ValidatePath = kinds.WebhookPaths(gvk)
 	if subresources := spec.Subresources; subresources != nil {
 		if v.Scale = subresources.Scale; v.Scale != nil {
 			v.Kind.Subresources = append(v.Kind.Subresources, "scale")
