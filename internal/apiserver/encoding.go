@@ -73,7 +73,7 @@ func (c *call) storedForm(obj, old kinds.Object) (_ kinds.Object, err error) {
 	}
 	kind, data := c.table.kind, c.newBytes
 	stored := emptyObject(kind)
-	if old != nil && kind.Sectioned {
+	if old != nil && kind.Sectioned && !c.restored {
 		data = shareSections(stored, old, data, c.oldBytes)
 	}
 	if err := unmarshal(kind, data, stored); err != nil {

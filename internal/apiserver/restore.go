@@ -9,9 +9,10 @@ import (
 	"github.com/reconsim/reconsim/internal/kinds"
 )
 
-// Restore stores objects as they are, in place of [Server.Load]: they are a cluster's state at some moment.
+// Restore stores objects exactly as they are, in place of [Server.Load]: they are a cluster's state at some moment.
 func (s *Server) Restore(objects []map[string]any) error {
 	s.continueAbove(objects)
+	s.restored = true
 	for _, i := range loadOrder(objects) {
 		if err := s.restoreOne(objects[i]); err != nil {
 			return &LoadError{i, err}
@@ -28,9 +29,6 @@ func (s *Server) restoreOne(object map[string]any) error {
 	obj, _, err := decodeManifest(kind, object)
 	if err != nil {
 		return err
-	}
-	if !kind.Custom && kind.Default != nil {
-		kind.Default(obj) // Later versions will share parts of it, so they must find nothing left to fill in.
 	}
 	if kind.View != nil {
 		obj = kind.View.ToStorage(obj)

@@ -64,6 +64,8 @@ type Server struct {
 	addresses addressBook
 	// promised holds, during Load, those that its manifests ask for.
 	promised []address
+	// restored is set if stored objects may lack defaults, so that a new version cannot share their parts.
+	restored bool
 	// newBytes and oldBytes are the buffers of storedForm.
 	newBytes, oldBytes []byte
 }

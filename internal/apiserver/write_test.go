@@ -161,3 +161,16 @@ func TestDefaultsThatProtobufDropsComeBack(t *testing.T) {
 	set := strings.Replace(deployment("name: db", "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"), "Deployment", "StatefulSet", 1)
 	newCluster(t).create("sts", set).has(".spec.volumeClaimTemplates[0].kind", "PersistentVolumeClaim")
 }
+
+func TestTheFirstWriteToANewClaimMovesItsVersion(t *testing.T) {
+	c := newCluster(t)
+	c.create("pvc", "{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}", as("maker")).has(".status.phase", "Pending")
+	c.merge("pvc/a", "{}", dryRun).ok().changes(0)
+	c.merge("pvc/a", "{}").ok().changes(1)
+	c.merge("pvc/a", "{}").ok().changes(0)
+	c.applyAs("other", "pvc/a", "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {volumeMode: Block}}").refused(409, `"maker"`)
+}
+
+func TestAHugePageTooLargeToCountIsRefused(t *testing.T) {
+	newCluster(t).create("pods", pod("name: a", "resources: {limits: {cpu: 1, hugepages-1e30: 1}}", "")).refused(422, "multiple of hugepages-1e30")
+}
