@@ -115,6 +115,14 @@ var workloadHistories = map[string]func(*world){
 			w.patch("ds/logs", image(name))
 		}
 	},
+	"daemonset-remakes-its-revision": func(w *world) {
+		w.nodes("a")
+		w.create(workload("DaemonSet", "logs"))
+		w.settle()
+		w.patch("ds/logs", image("v2"))
+		w.settle()
+		w.delete("controllerrevision/logs-" + w.find("pod/logs-").GetLabels()["controller-revision-hash"])
+	},
 	"daemonset-outlives-a-finalizer": func(w *world) {
 		w.nodes("a")
 		w.create(workload("DaemonSet", "logs", "spec: {template: {"+held+"}}"))

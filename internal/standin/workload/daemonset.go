@@ -114,7 +114,10 @@ func (ds *DaemonSets) Turn(key string) error {
 		return err
 	}
 	t := daemonTurn{ds.Client, key, &f.state}
-	if t.set == nil || t.set.Generation != set.Generation || len(h) == 0 {
+	isCurrent := func(revision *appsv1.ControllerRevision) bool {
+		return revision.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == t.hash
+	}
+	if t.set == nil || t.set.Generation != set.Generation || !slices.ContainsFunc(h, isCurrent) {
 		if err := ds.resurvey(set, &f.state, h); err != nil {
 			return err
 		}
@@ -122,18 +125,17 @@ func (ds *DaemonSets) Turn(key string) error {
 	failure := t.work()
 	if failure == nil {
 		failure = h.prune(ds.Client, set.Spec.RevisionHistoryLimit, func(revision *appsv1.ControllerRevision) bool {
-			hash := revision.Labels[appsv1.DefaultDaemonSetUniqueLabelKey]
-			return hash == t.hash || t.hashes[hash] > 0
+			return isCurrent(revision) || t.hashes[revision.Labels[appsv1.DefaultDaemonSetUniqueLabelKey]] > 0
 		})
 	}
 	return cmp.Or(t.report(set), failure)
 }
 
-// resurvey starts afresh for a new spec.
+// resurvey starts afresh for a new spec, or for one whose revision is gone.
 func (ds *DaemonSets) resurvey(set *appsv1.DaemonSet, s *daemons, h history) error {
 	pods := ds.Pods.Owned(set.UID)
 	var known string
-	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return sameTemplateGeneration(set, pod) }); i >= 0 && len(h) == 0 {
+	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return sameTemplateGeneration(set, pod) }); i >= 0 {
 		known = pods[i].Labels[appsv1.DefaultDaemonSetUniqueLabelKey]
 	}
 	_, hash, err := ds.revisions.record(ds.Client, set, h, &set.Spec.Template, known)
