@@ -37,9 +37,9 @@ zoo:
 
 campaign:
 	RECONSIM_SEEDS=1000 go test ./sim -run SameSeed -count=1 -v -timeout 1h
-	RECONSIM_PROPERTY_CASES=2000 RECONSIM_SUBJECT_RUNS=2000 go test ./internal/bundled -count=1 -v -timeout 2h
+	RECONSIM_PROPERTY_CASES=2000 RECONSIM_SUBJECT_RUNS=10000 go test ./internal/bundled -count=1 -v -timeout 4h
 	go run ./internal/zoo/zoorun explore internal/zoo/scenarios --runs 10000
-	ZOO_RUNS=600 go test ./internal/zoo -run Shards -count=1 -timeout 2h
+	ZOO_RUNS=600 go test ./internal/zoo -run 'Shards|OneReport' -count=1 -timeout 2h
 	cd examples && go test . -run SameSeed -pairs 200 -count=1 -v -timeout 2h
 
 fuzz:
