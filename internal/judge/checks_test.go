@@ -133,12 +133,22 @@ func TestDeletionsFinish(t *testing.T) {
 	want(t, cluster+deleted, releases, replay.Passed)
 	want(t, steps(`{patch: {object: cm/m, json: [{op: add, path: /metadata/finalizers/-, value: other.io/x}]}}`), releases, replay.Passed)
 	want(t, steps(`{stopKubelet: {node: a}}`), waitsFor(&corev1.Pod{}, "web"), replay.Passed)
-	want(t, steps(`{stopKubelet: {node: a}}, {stopKubelet: {node: a, for: 1m}}`), waitsFor(&corev1.Pod{}, "web"), replay.Passed)
 	want(t, steps(`{stopKubelet: {node: a, for: 1m}}`), waitsFor(&corev1.Pod{}, "web"), replay.Violated)
 	want(t, steps(`{stopKubelet: {node: a}}, {delete: pod/web}`), waitsFor(&corev1.Secret{}, "s"), replay.Violated)
 	want(t, steps(`{apply: [{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}},
   {apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {nodeName: a, containers: [{name: c, image: i}], volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}]}`),
 		waitsFor(&corev1.PersistentVolumeClaim{}, "data"), replay.Passed)
+}
+
+func TestAPodOnAKubeletThatStaysStoppedMayKeepItsFinalizer(t *testing.T) {
+	holdsPod := []sim.Option{onMap("c", func(ctx context.Context, c client.Client, _ *corev1.ConfigMap) error {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
+		return c.Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": ["example.com/cleanup"]}}`)))
+	})}
+	const forGood, briefly = "{stopKubelet: {node: a}}, ", "{stopKubelet: {node: a, for: 1m}}, "
+	for stops, outcome := range map[string]replay.Outcome{forGood: replay.Passed, briefly: replay.Violated, forGood + briefly: replay.Passed} {
+		want(t, cluster+"controllers: [c]\nsteps: [settle, "+stops+"{delete: pod/web}]", holdsPod, outcome)
+	}
 }
 
 func TestNoPanic(t *testing.T) {

@@ -152,7 +152,7 @@ func TestOneBugIsOneReport(t *testing.T) {
 		if os.Getenv("ZOO_RUNS") == "" && sc.Name != "swallowed-error" && sc.Name != "transient-made-terminal" {
 			t.Skip("set ZOO_RUNS for the whole zoo")
 		}
-		if result := search(t, explore.InProcess(program), sc, explore.Options{Runs: runsOr(t, 100)}); len(result.Failures) != 1 {
+		if result := search(t, explore.InProcess(program), sc, explore.Options{Runs: runsOr(t, 250)}); len(result.Failures) != 1 {
 			t.Error(printed(result))
 		}
 	})
