@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,7 +89,7 @@ func pick(got value.Value, want any) any {
 // asStored returns a match with null for each false, 0 or "" that a built-in kind leaves out
 // when it is stored. Where absent means something else, as for a pointer field, the value stays.
 func asStored(match map[string]any, kind *kinds.Kind) map[string]any {
-	if kind.Custom || len(match) == 0 {
+	if kind.Custom || !holdsZero(match) {
 		return match
 	}
 	object := kind.New()
@@ -100,6 +101,17 @@ func asStored(match map[string]any, kind *kinds.Kind) map[string]any {
 		return match
 	}
 	return withoutOmitted(match, stored).(map[string]any)
+}
+
+// holdsZero reports whether a value is false, 0 or "", or has one inside.
+func holdsZero(want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(want)), holdsZero)
+	case []any:
+		return slices.ContainsFunc(want, holdsZero)
+	}
+	return want == false || want == "" || want == int64(0)
 }
 
 func withoutOmitted(want, stored any) any {
@@ -119,7 +131,7 @@ func withoutOmitted(want, stored any) any {
 		}
 		return kept
 	}
-	if stored == nil && (want == false || want == "" || want == int64(0)) {
+	if stored == nil && holdsZero(want) {
 		return nil
 	}
 	return want
