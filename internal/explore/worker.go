@@ -41,7 +41,6 @@ type Reply struct {
 	Verdict replay.Verdict `json:"verdict"`
 	// Retire asks for the worker's process to be replaced: a goroutine is still spinning, or it has made enough runs.
 	Retire        bool     `json:"retire,omitempty"`
-	Poisoned      bool     `json:"poisoned,omitempty"`
 	LacksScenario bool     `json:"lacksScenario,omitempty"`
 	Sites         []site   `json:"sites,omitempty"`
 	Features      []uint16 `json:"features,omitempty"`
@@ -81,7 +80,6 @@ func (w *Worker) Do(req *Request) *Reply {
 	result, err := w.run(sc, req)
 	w.runs++
 	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
-	reply.Poisoned = reply.Retire
 	if req.Survey {
 		reply.Sites = survey(result.Events)
 		named, _ := judge.Invariants(sc, w.program.Invariants) // the verdict has any error
