@@ -68,7 +68,7 @@ func (p *StaleFailures) observe(run *Run, event *replay.Event) {
 		if rule.Meta().GetDeletionTimestamp() != nil || fieldAt(rule, p.DryRunPath) == true {
 			continue
 		}
-		subjects := slices.DeleteFunc(p.entries(rule), func(ref replay.Ref) bool { return !p.evaluates(rule, run.State().Get(ref)) })
+		subjects := slices.DeleteFunc(p.entries(run.State(), rule), func(ref replay.Ref) bool { return !p.evaluates(rule, run.State().Get(ref)) })
 		if len(subjects) == 0 {
 			continue
 		}
@@ -120,10 +120,10 @@ func (p *StaleFailures) rules(run *Run) []*ruleHistory {
 				all, byName[change.Ref] = append(all, history), history
 			}
 			before := map[replay.Ref]bool{}
-			for _, subject := range p.entries(change.Before) {
+			for _, subject := range p.entries(run.State(), change.Before) {
 				before[subject] = true
 			}
-			for _, subject := range p.entries(change.Object) {
+			for _, subject := range p.entries(run.State(), change.Object) {
 				if !before[subject] {
 					history.listed[subject], history.firstListed[subject] = event, cmp.Or(history.firstListed[subject], event)
 				}
@@ -150,8 +150,8 @@ func (p *StaleFailures) declaresPath(definition *replay.Object) bool {
 	})
 }
 
-// entries returns the subjects that a rule lists.
-func (p *StaleFailures) entries(rule *replay.Object) []replay.Ref {
+// entries returns the subjects that a rule lists. A bare name is a cluster-scoped object's, or else in the rule's namespace.
+func (p *StaleFailures) entries(state *replay.State, rule *replay.Object) []replay.Ref {
 	if rule == nil {
 		return nil
 	}
@@ -176,7 +176,7 @@ func (p *StaleFailures) entries(rule *replay.Object) []replay.Ref {
 		refs[i] = replay.Ref{Resource: p.Subjects, Name: name}
 		if namespace, rest, found := strings.Cut(name, "/"); found {
 			refs[i].Namespace, refs[i].Name = namespace, rest
-		} else if !slices.Contains([]string{nodes, "namespaces", "persistentvolumes"}, p.Subjects) {
+		} else if state.Get(refs[i]) == nil {
 			refs[i].Namespace = rule.Meta().GetNamespace()
 		}
 	}

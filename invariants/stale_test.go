@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -96,4 +98,24 @@ func TestStaleFailuresCleared(t *testing.T) {
 		{name: "keys of a map", with: "path: status.errors", steps: failOnce, want: stale, controller: labeller{listed: `{"errors": {"a": "boom"}}`, retries: true}.option()},
 		{name: "no rule has the path", with: "path: status.other", steps: failOnce, controller: forgets, want: "idle"},
 	})
+}
+
+func TestANamespacedRuleMayListClusterScopedSubjects(t *testing.T) {
+	forgets := once(func(ctx context.Context, env sim.Env) error {
+		class := &storagev1.StorageClass{}
+		evaluate := func() error {
+			return errors.Join(env.Client().Get(ctx, client.ObjectKey{Name: "a"}, class),
+				env.Client().Patch(ctx, class, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"seen": "yes"}}}`))))
+		}
+		policy := &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": "example.com/v1", "kind": "Policy", "metadata": map[string]any{"name": "p", "namespace": "default"},
+		}}
+		return errors.Join(evaluate(), env.Client().Status().Patch(ctx, policy, client.RawPatch(types.MergePatchType, []byte(`{"status": {"failedNodes": ["a"]}}`))), evaluate())
+	})
+	objects := strings.Replace(policies, "scope: Cluster", "scope: Namespaced", 1) +
+		"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: a, labels: {pool: x}}, provisioner: example.com/disks},"
+	check(t, "stale-failures-cleared", "", objects, []example{{
+		name: "storage classes", with: "subjects: storageclasses", controller: forgets, want: "still lists a",
+		steps: "{fail: {call: {verb: patch, resource: storageclasses}, code: 500}}",
+	}})
 }

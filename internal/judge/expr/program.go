@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
+	"k8s.io/utils/lru"
 )
 
 // sizeLimit bounds a condition's length in characters.
@@ -47,15 +47,19 @@ type Program struct {
 	opensData bool
 }
 
-var compiled sync.Map // text → func() (*Program, error)
+// compiled holds programs by their text. It is bounded, since generated scenarios may each have their own.
+var compiled = lru.New(1024)
 
 // Compile checks a condition.
 func Compile(text string) (*Program, error) {
-	once, found := compiled.Load(text)
-	if !found {
-		once, _ = compiled.LoadOrStore(text, sync.OnceValues(func() (*Program, error) { return compile(text) }))
+	if program, found := compiled.Get(text); found {
+		return program.(*Program), nil
 	}
-	return once.(func() (*Program, error))()
+	program, err := compile(text)
+	if err == nil {
+		compiled.Add(text, program)
+	}
+	return program, err
 }
 
 func compile(text string) (*Program, error) {
