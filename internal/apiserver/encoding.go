@@ -79,7 +79,7 @@ func (c *call) storedForm(obj, old kinds.Object) (_ kinds.Object, err error) {
 	if err := unmarshal(kind, data, stored); err != nil {
 		return nil, err
 	}
-	c.readsDifferently = old == nil && kind.Default != nil && stored.(message).Size() != len(data)
+	c.readsDifferently = kind.Default != nil && stored.(message).Size() != len(c.newBytes)
 	return stored, nil
 }
 

@@ -185,7 +185,7 @@ type call struct {
 	dryRun bool
 	// converted is what convertAhead made, if anything.
 	converted kinds.Object
-	// readsDifferently is set once a new object's stored form has gained a default that etcd would not hold.
+	// readsDifferently is the entry's, for the object that storedForm last made.
 	readsDifferently bool
 }
 

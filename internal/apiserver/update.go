@@ -224,6 +224,7 @@ func (c *call) finishUpdate(p *proposal, pending *write) error {
 		c.erase(p.stored)
 	case next != p.stored:
 		c.commit(Change{Old: p.stored, New: next}, record(p.writes, pending, next))
+		c.table.entries[c.key].readsDifferently = c.readsDifferently
 		c.followUp(next)
 	case e.readsDifferently:
 		next = shallowCopy(next)
