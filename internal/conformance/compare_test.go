@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -161,7 +162,11 @@ func unlikeLeaves(real, got []byte) string {
 
 // known has a pattern for each difference that is understood and left.
 var known = sync.OnceValue(func() (patterns []*regexp.Regexp) {
-	for _, line := range linesOf("testdata/known.txt") {
+	lines := linesOf("testdata/known.txt")
+	if os.Getenv("CONFORMANCE_NEWER_LIBRARIES") != "" {
+		lines = append(lines, linesOf("testdata/known-newer.txt")...)
+	}
+	for _, line := range lines {
 		patterns = append(patterns, regexp.MustCompile("(?s)"+line))
 	}
 	return patterns
