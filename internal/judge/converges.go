@@ -106,7 +106,7 @@ func (c convergence) unrest(run *invariants.Run, end *replay.Event) replay.Findi
 	worst := slices.MinFunc(all, func(a, b *churn) int {
 		rare := func(x *churn) bool { return len(x.seqs) < min(most, eventsShown) }
 		return cmp.Or(falseFirst(rare(a), rare(b)), falseFirst(len(a.hosted) == 0, len(b.hosted) == 0), falseFirst(a.waived, b.waived),
-			falseFirst(a.field != "", b.field != ""), falseFirst(a.timestamp, b.timestamp),
+			falseFirst(a.field != "", b.field != ""), falseFirst(!a.rollsOut(), !b.rollsOut()), falseFirst(a.timestamp, b.timestamp),
 			cmp.Compare(a.ref.Resource, b.ref.Resource), cmp.Compare(a.field, b.field), cmp.Compare(a.ref.Namespace, b.ref.Namespace), cmp.Compare(a.ref.Name, b.ref.Name))
 	})
 	finding := worst.finding()
@@ -115,6 +115,9 @@ func (c convergence) unrest(run *invariants.Run, end *replay.Event) replay.Findi
 	}
 	return finding
 }
+
+// rollsOut reports whether the field is in a pod template. All else that changes then follows from it, even if it is a timestamp.
+func (x *churn) rollsOut() bool { return objdiff.Under(x.field, "spec.template") }
 
 func falseFirst(a, b bool) int {
 	switch {

@@ -80,14 +80,28 @@ func (c *census) retryPending() bool {
 
 // onOldOrders reports whether an object came and went because a controller followed what the
 // scenario had asked for a moment before, or made it for an owner that had just gone.
+// A retired ReplicaSet is as good as the write to its Deployment that brought it about.
 func (c *census) onOldOrders(one *life, depth int) bool {
 	if reference := ownerOf(one); reference != nil && depth < maxOwnerDepth {
 		owner := c.byUID[string(reference.UID)]
 		if owner != nil && owner.removed != nil && (owner.removed.Seq < one.born.Seq || c.onOldOrders(owner, depth+1)) {
 			return true
 		}
+		if owner != nil && retired(one) && c.behindSteps(owner.lastWriteBefore(one.born), owner) {
+			return true
+		}
 	}
 	return c.behindSteps(one.born, one) || c.behindSteps(one.deletedBy, one)
+}
+
+// lastWriteBefore returns the latest change that a controller under test had made to the object by then, or nil.
+func (l *life) lastWriteBefore(event *replay.Event) *replay.Event {
+	for _, w := range slices.Backward(l.writes) {
+		if w.event.Seq < event.Seq {
+			return w.event
+		}
+	}
+	return nil
 }
 
 // behindSteps reports whether a call rested on a version of some other object that a step had replaced.

@@ -112,7 +112,11 @@ func (c *census) compareCounts(g *group, ending *replay.Ending) (difference, boo
 	d.cause = g.ref.Resource + " " + d.cause
 	switch {
 	case d.rank == wrongHistory:
-		d.text = fmt.Sprintf("%s came and went %s, and in fault-free runs %s", g.ref, words.Count(deleted, "time"), span(ending.Deleted))
+		went := "came and went"
+		if slices.ContainsFunc(g.deleted, func(one *life) bool { return one.removed == nil }) {
+			went = "was rolled out and replaced"
+		}
+		d.text = fmt.Sprintf("%s %s %s, and in fault-free runs %s", g.ref, went, words.Count(deleted, "time"), span(ending.Deleted))
 	case stored == 0:
 		d.text = fmt.Sprintf("%s is missing at the end, but not in fault-free runs", g.ref)
 	case ending.Stored.Max == 0:

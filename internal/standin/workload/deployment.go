@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,11 +33,20 @@ type Deployments struct {
 	actor.Client
 	sets        children[*appsv1.ReplicaSet]
 	autoscalers autoscalers
+	// restsUntil holds back the Deployments that have a long history.
+	restsUntil map[string]time.Time
 }
+
+// A Deployment with more than longHistory ReplicaSets rests between turns, for restPerSet each. This stands for
+// the real controller's rate limit: without it, a loop that rewrites a template makes a hundred of them a second.
+const (
+	longHistory = 30
+	restPerSet  = time.Millisecond
+)
 
 // NewDeployments returns the stand-in.
 func NewDeployments(client actor.Client) *Deployments {
-	return &Deployments{Client: client, sets: children[*appsv1.ReplicaSet]{ownerResource: actor.Deployments, resource: actor.ReplicaSets}}
+	return &Deployments{Client: client, sets: children[*appsv1.ReplicaSet]{ownerResource: actor.Deployments, resource: actor.ReplicaSets}, restsUntil: map[string]time.Time{}}
 }
 
 // Observe implements [actor.Actor].
@@ -73,6 +83,10 @@ type rollout struct {
 
 // Turn implements [actor.Actor].
 func (ds *Deployments) Turn(key string) error {
+	if !ds.Due(key, ds.restsUntil[key]) {
+		return nil
+	}
+	delete(ds.restsUntil, key)
 	d := actor.ByKey[*appsv1.Deployment](ds.Cluster, actor.Deployments, key)
 	if d == nil {
 		return nil
@@ -80,6 +94,9 @@ func (ds *Deployments) Turn(key string) error {
 	sets, err := ds.sets.claim(ds.Client, d, d.Spec.Selector)
 	if err != nil {
 		return err
+	}
+	if len(sets) > longHistory {
+		ds.restsUntil[key] = ds.Now().Add(time.Duration(len(sets)) * restPerSet)
 	}
 	r := &rollout{Client: ds.Client, key: key, d: d, desired: ptr.Deref(d.Spec.Replicas, 1), status: d.Status.DeepCopy()}
 	template := encoded(&d.Spec.Template)
