@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
@@ -67,4 +68,24 @@ func TestABadManifestIsInvalidUnderAnySeed(t *testing.T) {
 		result := sim.Run(t, parse(t, "seed: "+seed+"\nsteps: [{apply: {apiVersion: v1, kind: Pod, metadata: {name: p}}}]"))
 		wantFinding(t, result, replay.Invalid, "invalid", "spec.containers")
 	}
+}
+
+func TestUnderAScheduleAnApplyWaitsForItsNamesakeToGo(t *testing.T) {
+	releases := onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
+		if obj.DeletionTimestamp == nil {
+			return ctrl.Result{}, nil
+		}
+		obj.Finalizers = nil
+		return ctrl.Result{}, mgr.GetClient().Update(ctx, obj)
+	})
+	mustPass(t, `
+controllers: [c]
+objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, uid: first, finalizers: [example.com/held]}}]
+steps:
+  - delete: cm/a
+  - wait: 10s
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+  - settle
+  - expect: {objects: cm, count: 1}
+schedule: [{hold: {reconcile: {controller: c}, for: 1m}}]`, releases)
 }

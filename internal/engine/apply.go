@@ -41,6 +41,12 @@ func (e *engine) applyStep(from origin, manifests []scenarios.Manifest) error {
 		}
 		req := &apiserver.Request{Verb: apiserver.Create, Kind: kind, Namespace: obj.GetNamespace(), Body: obj}
 		ref := refOf(kind, obj)
+		if e.upset() { // A late controller may still hold the namesake that an earlier step deleted.
+			e.awaitQuiet(func() bool {
+				namesake := e.server.Get(kind.Resource, ref.Namespace, ref.Name)
+				return namesake == nil || namesake.GetDeletionTimestamp() == nil
+			})
+		}
 		if e.server.Get(kind.Resource, ref.Namespace, ref.Name) != nil {
 			if req, err = e.applyPatch(kind, ref, manifest.Fields); err != nil {
 				return fmt.Errorf("%s: %w", manifest, err)
