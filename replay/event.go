@@ -95,6 +95,17 @@ type Step struct {
 	Text string `json:"text"`
 }
 
+// Effect is what a call does to the thing that it names in an outside service.
+type Effect string
+
+// The effects. Creating or deleting a name a second time counts as doing nothing.
+const (
+	Reads   Effect = "read"
+	Creates Effect = "create"
+	Updates Effect = "update"
+	Deletes Effect = "delete"
+)
+
 // Call is a request and its answer.
 type Call struct {
 	// Service names an outside service. It is empty for the API server.
@@ -102,6 +113,8 @@ type Call struct {
 	// Verb is get, list, watch, create, update, patch, delete or deletecollection.
 	// An eviction is a create on the subresource "eviction".
 	Verb string `json:"verb"`
+	// Effect is what a call to an outside service does, whose verb may be any word.
+	Effect Effect `json:"effect,omitempty"`
 	// Ref is the target. For a create with generateName, Name is the name that was given out, if any.
 	Ref         Ref    `json:"ref"`
 	Subresource string `json:"subresource,omitempty"`
@@ -135,7 +148,12 @@ type Call struct {
 const CodeGaveUp = 499
 
 // Writes reports whether the call asks for a change.
-func (c *Call) Writes() bool { return c.Verb != "get" && c.Verb != "list" && c.Verb != "watch" }
+func (c *Call) Writes() bool {
+	if c.Effect != "" {
+		return c.Effect != Reads
+	}
+	return c.Verb != "get" && c.Verb != "list" && c.Verb != "watch"
+}
 
 // Failed reports whether the caller got an error.
 func (c *Call) Failed() bool { return c.Code >= 400 }

@@ -47,8 +47,11 @@ func (e Env) Pass(ctx context.Context, key string, run func(context.Context) err
 // ServiceCall describes a call to something outside Kubernetes, such as a fake cloud.
 type ServiceCall struct {
 	Service string
-	// Verb is any word. All but get, list and watch count as writes.
-	Verb     string
+	// Verb is any word.
+	Verb string
+	// Effect tells the checks what comes and goes. It may be left out if Verb starts with get, list,
+	// watch, describe, create, update, patch or delete; for any other verb that makes the run invalid.
+	Effect   replay.Effect
 	Resource string
 	Name     string
 }
@@ -56,7 +59,7 @@ type ServiceCall struct {
 // Call puts a call to an outside service in the log, where faults can hit it. do carries it out.
 // A refused call returns a StatusError and skips do; one whose reply is lost returns a 504 after do.
 func (e Env) Call(ctx context.Context, call ServiceCall, do func() error) error {
-	return e.env.CallService(ctx, &replay.Call{Service: call.Service, Verb: call.Verb, Ref: replay.Ref{Resource: call.Resource, Name: call.Name}}, do)
+	return e.env.CallService(ctx, &replay.Call{Service: call.Service, Verb: call.Verb, Effect: call.Effect, Ref: replay.Ref{Resource: call.Resource, Name: call.Name}}, do)
 }
 
 // Shared returns the run's value of that name, calling create the first time. It outlives

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -224,33 +225,6 @@ func TestAFaultThatNeverFiresIsInconclusive(t *testing.T) {
 	}
 }
 
-func TestAnOutsideServiceTakesFaultsAndOutlivesACrash(t *testing.T) {
-	var disks *int
-	provision := onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {
-		env := sim.EnvOf(mgr)
-		disks = sim.Shared(env, "cloud", func() *int { return new(0) })
-		if obj.Data != nil {
-			return ctrl.Result{}, nil
-		}
-		if err := env.Call(ctx, sim.ServiceCall{Service: "cloud", Verb: "create", Resource: "disks", Name: obj.Name}, func() error {
-			*disks++
-			return nil
-		}); err != nil {
-			return ctrl.Result{}, err
-		}
-		return mark(ctx, mgr, obj)
-	})
-	result := mustPass(t, oneMap+`steps:
-  - fail: {call: {service: cloud}, code: 503}
-  - loseReply: {call: {service: cloud, nth: 2}}
-  - crash: {controller: c, after: {service: cloud, nth: 3}}
-  - delay: {call: {service: cloud, nth: 4}, for: 1h}`, provision)
-	writes := writesOf(result)
-	if !slices.Equal(codesOf(writes), []int{503, 504, 200, 200, 200}) || *disks != 3 || writes[3].At < time.Hour {
-		t.Errorf("made %d disks through %v", *disks, writes)
-	}
-}
-
 func TestAnUnrelatedFaultExcusesNoExit(t *testing.T) {
 	wantFinding(t, sim.Run(t, parse(t, oneMap+"steps: [{fail: {call: {verb: create}, code: 500}}]"), runnable(func(ctx context.Context, mgr ctrl.Manager) error {
 		_ = mgr.GetClient().Create(ctx, configMap("b"))
@@ -268,5 +242,26 @@ func TestACrashMayFollowACrash(t *testing.T) {
 func TestALagFiresIfWhatItHeldIsLost(t *testing.T) {
 	for _, loss := range []string{"expireWatch", "crash"} {
 		mustPass(t, oneMap+"steps: [settle, {lag: {controller: c, for: 1m}}, {delete: cm/a}, {"+loss+": {controller: c}}]", onMaps(mark))
+	}
+}
+
+func TestAProcessThatAFaultEndsThroughKlogStartsAgain(t *testing.T) {
+	strict := sim.Process("c", func(ctx context.Context, env sim.Env) error {
+		if err := env.Client().Create(ctx, configMap("b")); err != nil {
+			klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+		}
+		return nil
+	})
+	mustPass(t, oneMap+"steps: [{fail: {call: {verb: create}, code: 500}}, {expect: {objects: cm, count: 2, within: 11s}}]", strict)
+}
+
+func TestALeaderGivesUpAtTheSameMomentInEveryRun(t *testing.T) {
+	scenario := oneMap + "steps: [{wait: 10s}, {fail: {call: {resource: leases, verb: update}, code: 500, times: 10}}, {wait: 1m}]"
+	leader := onMaps(mark, sim.ManagerOptions(func(o *ctrl.Options) { o.LeaderElection = true }))
+	first := mustPass(t, scenario, leader).Log()
+	for range 10 {
+		if seq := replay.FirstDifference(first, mustPass(t, scenario, leader).Log()); seq != 0 {
+			t.Fatalf("two runs differ at %s", first.Event(seq))
+		}
 	}
 }

@@ -286,3 +286,8 @@ func TestAManagersWritesKeepItsClientsSettings(t *testing.T) {
 		t.Errorf("the manager's own transport saw %d updates", counted.puts)
 	}
 }
+
+func TestManagersOptionsAreRefusedForAProcess(t *testing.T) {
+	idle := sim.Process("c", func(context.Context, sim.Env) error { return nil }, sim.ManagerOptions(func(*ctrl.Options) {}))
+	wantFinding(t, sim.Run(t, parse(t, oneMap), idle), replay.Invalid, "invalid", "not a sim.Process")
+}

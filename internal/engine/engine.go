@@ -104,9 +104,9 @@ type engine struct {
 	// cause is why keys are being added to queues just now, and epoch orders those additions.
 	cause cause
 	epoch int
-	// unmodelled is the first in order of the things that doors could not do.
-	unmodelled string
-	shared     map[string]any
+	// unmodelled is something that a door could not do, and misuse a wrong use of the Env.
+	unmodelled, misuse string
+	shared             map[string]any
 }
 
 // Run runs a valid scenario.

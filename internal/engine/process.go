@@ -86,12 +86,15 @@ func (p *Process) SetUp() { p.settingUp.Store(false) }
 func (p *Process) Kinds() *kinds.Set { return p.engine.server.Kinds() }
 
 // NotModelled implements [apiserver.Backend].
-func (p *Process) NotModelled(what string) {
+func (p *Process) NotModelled(what string) { p.complain(&p.engine.unmodelled, what) }
+
+// complain keeps the first in order of the complaints made between two decisions.
+func (p *Process) complain(first *string, what string) {
 	e := p.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !p.dead.Load() && (e.unmodelled == "" || what < e.unmodelled) {
-		e.unmodelled = what
+	if !p.dead.Load() && (*first == "" || what < *first) {
+		*first = what
 	}
 	e.bubble.Wake()
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -105,10 +106,13 @@ func (e *engine) rest() {
 		e.agenda.locked = rest == bubble.Locked
 
 		e.mu.Lock()
-		arrivals, notes, unmodelled := e.arrivals, e.notes, e.unmodelled
-		e.arrivals, e.notes, e.unmodelled, e.cause = nil, nil, "", cause{}
+		arrivals, notes, unmodelled, misuse := e.arrivals, e.notes, e.unmodelled, e.misuse
+		e.arrivals, e.notes, e.unmodelled, e.misuse, e.cause = nil, nil, "", "", cause{}
 		e.mu.Unlock()
 
+		if misuse != "" {
+			e.invalid(errors.New(misuse))
+		}
 		e.logNotes(notes)
 		slices.SortStableFunc(arrivals, compareCalls)
 		for _, c := range arrivals {

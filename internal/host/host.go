@@ -3,6 +3,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -37,6 +38,9 @@ func (r *Registration) Program() engine.Program {
 	return engine.Program{Manager: r.Setup != nil, Run: func(ctx context.Context, p *engine.Process) error {
 		if err := r.buildScheme(); err != nil {
 			return engine.Invalid(err)
+		}
+		if r.Setup == nil && len(r.ManagerOptions)+len(r.Adopters) > 0 {
+			return engine.Invalid(errors.New("sim.ManagerOptions and sim.Requests are for a sim.Manager, not a sim.Process"))
 		}
 		env := &Env{process: p, backend: namedBackend{p}, scheme: r.scheme}
 		if r.Setup != nil {

@@ -13,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -20,6 +21,9 @@ import (
 
 	"github.com/reconsim/reconsim/internal/door"
 )
+
+// defaultRenewDeadline is controller-runtime's.
+const defaultRenewDeadline = 10 * time.Second
 
 // options returns the user's options, with all that would reach outside the simulation replaced.
 func (r *Registration) options(ctx context.Context, env *Env, config *rest.Config) (manager.Options, error) {
@@ -58,16 +62,15 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 		inner, err := newCache(config, cacheOptions)
 		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
 	}
+	// The deadline is set before the retries' ticker, so on a real clock it wins a tie. Here that would be chance.
+	options.RenewDeadline = new(ptr.Deref(options.RenewDeadline, defaultRenewDeadline) - time.Microsecond)
 	if !options.LeaderElection || options.LeaderElectionResourceLockInterface != nil {
 		return options, nil
 	}
 
 	// The stock lock's identity holds the host's name, and its namespace comes from a file in the pod.
 	leaderConfig := rest.CopyConfig(config)
-	leaderConfig.Timeout = 5 * time.Second
-	if options.RenewDeadline != nil {
-		leaderConfig.Timeout = max(*options.RenewDeadline/2, time.Second)
-	}
+	leaderConfig.Timeout = max(options.RenewDeadline.Round(time.Millisecond)/2, time.Second)
 	leases, err := coordinationv1.NewForConfig(leaderConfig)
 	options.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{

@@ -1,8 +1,6 @@
 package oracle
 
 import (
-	"strings"
-
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -30,8 +28,7 @@ func outsideEffect(call *replay.Call) (created, deleted bool) {
 	if call == nil || call.Service == "" || call.Failed() && call.Fault != "loseReply" {
 		return false, false
 	}
-	verb := strings.ToLower(call.Verb)
-	return strings.HasPrefix(verb, "create"), strings.HasPrefix(verb, "delete")
+	return call.Effect == replay.Creates, call.Effect == replay.Deletes
 }
 
 // outsideRef names the target of a call to an outside service apart from any Kubernetes resource.

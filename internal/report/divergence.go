@@ -80,7 +80,7 @@ type cause struct {
 }
 
 var (
-	mapOrder = cause{"map-order", "map order: the controller ranges over a Go map, which gives another order on every run", true}
+	mapOrder = cause{"map-order", "map order: the controller, or an informer that resyncs or lists for it, ranges over a Go map, which gives another order on every run", true}
 	reorder  = cause{"reordered", "the same things happen in another order, as with map order, a select with several cases ready, or timers that end together", true}
 	timing   = cause{"timers", "the same thing happens at another time: timers that end together, a select, or a delay taken from wall time or from math/rand/v2", true}
 	wallTime = cause{"wall-time", "wall time: a time that was read outside the run, such as at package initialisation", false}
