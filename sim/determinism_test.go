@@ -20,6 +20,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/reconsim/reconsim/internal/bundled"
+	"github.com/reconsim/reconsim/internal/parents"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
@@ -141,4 +142,29 @@ func TestARunLeavesNoGoroutine(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	mustPass(t, oneMap+"steps: [{crash: {controller: c}}, {wait: 10ms}, {crash: {controller: c}}]", onMaps(mark))
 	sim.Run(t, parse(t, oneMap+"steps: [{wait: 1s}, {expect: {object: cm/a, absent: true}}]"), onMaps(mark))
+}
+
+func TestSkippingHTTPChangesNoLog(t *testing.T) {
+	setUp := func(mgr ctrl.Manager) error {
+		return (&parents.Reconciler{Client: mgr.GetClient()}).SetupWithManager(mgr, 3)
+	}
+	// Any option sends the calls through HTTP, even one that names the default.
+	overHTTP := sim.ManagerOptions(func(o *ctrl.Options) { o.Client.DryRun, o.Cache.DefaultEnableWatchBookmarks = new(false), new(true) })
+	for seed := range 10 {
+		scenario := fmt.Sprintln("seed:", seed) + `
+controllers: [c]
+objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {parent: "yes"}}}]
+steps:
+  - fail: {call: {verb: create}, code: 429, retryAfter: 2s}
+  - loseReply: {call: {verb: update}}
+  - settle
+  - fail: {call: {verb: list, resource: pods}, code: 500}
+  - expireWatch: {controller: c, resource: pods}
+  - delete: pod/a-0
+  - crash: {controller: c, after: {verb: create}}`
+		short, long := mustPass(t, scenario, sim.Manager("c", setUp)).Log(), mustPass(t, scenario, sim.Manager("c", setUp, overHTTP)).Log()
+		if seq := replay.FirstDifference(short, long); seq != 0 {
+			t.Fatalf("seed %d:\n%s\nbut over HTTP:\n%s", seed, short.Event(seq), long.Event(seq))
+		}
+	}
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -271,9 +272,14 @@ func (c *countingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return c.RoundTripper.RoundTrip(r)
 }
 
-func TestAManagersWritesKeepItsClientsSettings(t *testing.T) {
+func TestAManagerKeepsTheSettingsOfItsClientAndCache(t *testing.T) {
 	dryRun := sim.ManagerOptions(func(o *ctrl.Options) { o.Client.DryRun = new(true) })
 	mustPass(t, oneMap+"steps: [settle, {expect: {object: cm/a, match: {data: null}}}]", onMaps(mark, dryRun))
+
+	elsewhere := sim.ManagerOptions(func(o *ctrl.Options) { o.Cache.DefaultNamespaces = map[string]cache.Config{"other": {}} })
+	if result := mustPass(t, oneMap, onMaps(mark, elsewhere)); result.Stats.Reconciles > 0 {
+		t.Errorf("a cache of another namespace saw the object:\n%s", result)
+	}
 
 	counted := &countingTransport{}
 	mustPass(t, oneMap, onMaps(func(ctx context.Context, mgr ctrl.Manager, obj *corev1.ConfigMap) (ctrl.Result, error) {

@@ -8,26 +8,34 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconsim/reconsim/internal/apiserver"
 )
 
+// Wire is the HTTP client that a short cut stands for. Once that is given another transport, all goes through it again.
+type Wire struct {
+	client    *http.Client
+	transport http.RoundTripper
+}
+
+// WireOf notes the transport that a client made from [Config] has now.
+func WireOf(client *http.Client) Wire { return Wire{client, client.Transport} }
+
+func (w Wire) tapped() bool { return w.client.Transport != w.transport }
+
 // ShortenWrites returns c with its writes of built-in Go types sent straight to the backend, as [Client] sends them.
-// c must have been made with default options, on httpClient. If that is given another transport, all goes through it again.
-func ShortenWrites(backend apiserver.Backend, c client.Client, httpClient *http.Client) client.Client {
-	return &shortWriter{
-		Client: c, short: newTypedCalls(backend, c.Scheme(), func() client.Client { return c }),
-		httpClient: httpClient, transport: httpClient.Transport,
-	}
+// c must have been made with default options, over wire.
+func ShortenWrites(backend apiserver.Backend, c client.Client, wire Wire) client.Client {
+	return &shortWriter{c, newTypedCalls(backend, c.Scheme(), func() client.Client { return c }), wire}
 }
 
 type shortWriter struct {
 	client.Client
-	short      *typedCalls
-	httpClient *http.Client
-	transport  http.RoundTripper
+	short *typedCalls
+	wire  Wire
 }
 
 // plainWriter is the part of a client that has a short cut.
@@ -39,7 +47,7 @@ type plainWriter interface {
 }
 
 func (w *shortWriter) writer() plainWriter {
-	if w.httpClient.Transport != w.transport {
+	if w.wire.tapped() {
 		return w.Client
 	}
 	return w.short
@@ -61,30 +69,35 @@ func (w *shortWriter) Delete(ctx context.Context, obj client.Object, opts ...cli
 	return w.writer().Delete(ctx, obj, opts...)
 }
 
-// ShortenWatches returns an informer's source with the events of a built-in Go type copied, not encoded and decoded.
-// Each watch is still opened through [Transport], so its options and refusals are those of the client's own request.
-func ShortenWatches(source toolscache.ListerWatcher, example runtime.Object) toolscache.ListerWatcher {
-	if builtinTypes()[reflect.TypeOf(example)] == nil {
+// ShortenSource returns an informer's source that lists and watches a built-in Go type straight from the backend.
+// source must ask for every object of the type, with bookmarks, over wire.
+func ShortenSource(backend apiserver.Backend, source toolscache.ListerWatcher, example runtime.Object, wire Wire) toolscache.ListerWatcher {
+	kind := builtinTypes()[reflect.TypeOf(example)]
+	if kind == nil {
 		return source
 	}
-	overHTTP := toolscache.ToListerWatcherWithContext(source)
+	short, overHTTP := direct{backend, rest.WarningLogger{}}, toolscache.ToListerWatcherWithContext(source)
 	return &toolscache.ListWatch{
-		ListWithContextFunc: overHTTP.ListWithContext,
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			var stream apiserver.Stream
-			watcher, err := overHTTP.WatchWithContext(context.WithValue(ctx, streamTaker{}, &stream), options)
-			switch {
-			case stream == nil:
-				return watcher, err
-			case err != nil:
-				stream.Stop()
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			if wire.tapped() {
+				return overHTTP.ListWithContext(ctx, options)
+			}
+			resp, err := short.call(ctx, apiserver.Request{Verb: apiserver.List, Kind: kind, List: options}, nil)
+			if err != nil {
 				return nil, err
 			}
-			watcher.Stop()
-			return newChannelWatch(ctx, stream, 0), nil
+			return ownList(kind, resp)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if wire.tapped() {
+				return overHTTP.WatchWithContext(ctx, options)
+			}
+			options.Watch, options.AllowWatchBookmarks = true, true
+			resp, err := short.call(ctx, apiserver.Request{Verb: apiserver.Watch, Kind: kind, List: options}, nil)
+			if err != nil {
+				return nil, err
+			}
+			return newChannelWatch(ctx, resp.Stream, 0), nil
 		},
 	}
 }
-
-// streamTaker is the context key of a place for a watch's stream. The response then has an empty body.
-type streamTaker struct{}

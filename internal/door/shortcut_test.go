@@ -3,12 +3,12 @@ package door_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"testing/synctest"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -24,7 +24,7 @@ func TestShortenedWritesAnswerAsOverHTTP(t *testing.T) {
 			httpClient := must(rest.HTTPClientFor(door.Config(b)))
 			c := must(client.New(door.Config(b), client.Options{Scheme: newScheme(), HTTPClient: httpClient}))
 			if shorten {
-				c = door.ShortenWrites(b, c, httpClient)
+				c = door.ShortenWrites(b, c, door.WireOf(httpClient))
 			}
 			out = clientTranscript(t.Context(), c)
 		})
@@ -35,9 +35,11 @@ func TestShortenedWritesAnswerAsOverHTTP(t *testing.T) {
 
 func watchTranscript(ctx context.Context, b *backend, shorten bool) (out transcript) {
 	clientset := kubernetes.NewForConfigOrDie(door.Config(b))
-	var source toolscache.ListerWatcher = toolscache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "pods", "default", fields.OneTermNotEqualSelector("metadata.name", "hidden"))
+	var source toolscache.ListerWatcher = toolscache.NewFilteredListWatchFromClient(clientset.CoreV1().RESTClient(), "pods", "", func(options *metav1.ListOptions) {
+		options.AllowWatchBookmarks = options.Watch
+	})
 	if shorten {
-		source = door.ShortenWatches(source, &corev1.Pod{})
+		source = door.ShortenSource(b, source, &corev1.Pod{}, door.WireOf(&http.Client{}))
 	}
 	watches := toolscache.ToListerWatcherWithContext(source)
 	_, err := watches.WatchWithContext(ctx, metav1.ListOptions{LabelSelector: "!!"})
@@ -46,7 +48,7 @@ func watchTranscript(ctx context.Context, b *backend, shorten bool) (out transcr
 	watcher := must(watches.WatchWithContext(ctx, metav1.ListOptions{}))
 	defer watcher.Stop()
 	pods := clientset.CoreV1().Pods("default")
-	must(pods.Create(ctx, newPod("hidden"), metav1.CreateOptions{}))
+	must(pods.Create(ctx, newPod("b"), metav1.CreateOptions{}))
 	pod := must(pods.Create(ctx, newPod("a"), metav1.CreateOptions{}))
 	pod.Labels["tier"] = "front"
 	must(pods.Update(ctx, pod, metav1.UpdateOptions{}))
@@ -56,15 +58,16 @@ func watchTranscript(ctx context.Context, b *backend, shorten bool) (out transcr
 		case event := <-watcher.ResultChan():
 			out.add(fmt.Sprint(event.Type), nil)
 			out.add(event.Object.DeepCopyObject(), nil)
-			event.Object.(*corev1.Pod).Labels["spoilt"] = "yes" // The store must not share this.
+			clear(event.Object.(*corev1.Pod).Labels) // The store must not share them.
 		default:
-			out.add(pods.List(ctx, metav1.ListOptions{}))
+			out.add(watches.ListWithContext(ctx, metav1.ListOptions{ResourceVersion: "0", Limit: 500}))
+			out.add(watches.ListWithContext(ctx, metav1.ListOptions{Continue: "spoilt"}))
 			return out
 		}
 	}
 }
 
-func TestShortenedWatchesDeliverAsOverHTTP(t *testing.T) {
+func TestAShortenedSourceAnswersAsOverHTTP(t *testing.T) {
 	record := func(shorten bool) (out transcript) {
 		synctest.Test(t, func(t *testing.T) { out = watchTranscript(t.Context(), newBackend(t), shorten) })
 		return out

@@ -21,11 +21,7 @@ func (f *format) watch(ctx context.Context, stream apiserver.Stream) *reply {
 		contentType += ";stream=watch"
 	}
 	rep := newReply(http.StatusOK, contentType, nil)
-	if place, ok := ctx.Value(streamTaker{}).(*apiserver.Stream); ok {
-		*place = stream
-	} else {
-		rep.stream = &watchBody{ctx: ctx, stream: stream, format: f}
-	}
+	rep.stream = &watchBody{ctx: ctx, stream: stream, format: f}
 	return rep
 }
 

@@ -24,7 +24,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"github.com/reconsim/reconsim/internal/door"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -39,8 +38,10 @@ type observedCache struct {
 
 type newInformerFunc = func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer
 
+type sourceFunc = func(toolscache.ListerWatcher, runtime.Object) toolscache.ListerWatcher
+
 // informerMaker undoes the 10% of jitter in resync periods. Informers are made concurrently, so which drew what is chance.
-func informerMaker(options cache.Options) newInformerFunc {
+func informerMaker(options cache.Options, source sourceFunc) newInformerFunc {
 	newInformer, period := options.NewInformer, ptr.Deref(options.SyncPeriod, 10*time.Hour)
 	if newInformer == nil {
 		newInformer = toolscache.NewSharedIndexInformer
@@ -49,7 +50,7 @@ func informerMaker(options cache.Options) newInformerFunc {
 		if (resync - period).Abs() <= period/10 {
 			resync = period
 		}
-		return newInformer(door.ShortenWatches(lw, obj), obj, resync, indexers)
+		return newInformer(source(lw, obj), obj, resync, indexers)
 	}
 }
 

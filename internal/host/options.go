@@ -10,8 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -38,13 +40,14 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 	if options.Logger.GetSink() == nil {
 		options.Logger = env.process.Logger()
 	}
+	seesAll := options.NewCache == nil && options.MapperProvider == nil && asksForAll(options.Cache)
 	if options.NewClient == nil && options.MapperProvider == nil && reflect.ValueOf(options.Client).IsZero() {
 		options.NewClient = func(config *rest.Config, clientOptions client.Options) (client.Client, error) {
 			stock, err := client.New(config, clientOptions)
 			if err != nil {
 				return nil, err
 			}
-			return door.ShortenWrites(env.backend, stock, clientOptions.HTTPClient), nil
+			return door.ShortenWrites(env.backend, stock, door.WireOf(clientOptions.HTTPClient)), nil
 		}
 	}
 	if options.MapperProvider == nil {
@@ -58,7 +61,14 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 		newCache = cache.New
 	}
 	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
-		cacheOptions.NewInformer = informerMaker(cacheOptions)
+		source := func(stock toolscache.ListerWatcher, _ runtime.Object) toolscache.ListerWatcher { return stock }
+		if seesAll {
+			wire := door.WireOf(cacheOptions.HTTPClient)
+			source = func(stock toolscache.ListerWatcher, example runtime.Object) toolscache.ListerWatcher {
+				return door.ShortenSource(env.backend, stock, example, wire)
+			}
+		}
+		cacheOptions.NewInformer = informerMaker(cacheOptions, source)
 		inner, err := newCache(config, cacheOptions)
 		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
 	}
@@ -82,4 +92,10 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 		Labels:     options.LeaderElectionLabels,
 	}
 	return options, err
+}
+
+// asksForAll reports whether a cache's options leave its requests as they are by default.
+func asksForAll(options cache.Options) bool {
+	options.SyncPeriod, options.DefaultTransform, options.ReaderFailOnMissingInformer = nil, nil, false
+	return reflect.ValueOf(options).IsZero()
 }
