@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,8 +17,10 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/reconsim/reconsim/internal/bundled"
 	"github.com/reconsim/reconsim/internal/parents"
@@ -166,5 +169,35 @@ steps:
 		if seq := replay.FirstDifference(short, long); seq != 0 {
 			t.Fatalf("seed %d:\n%s\nbut over HTTP:\n%s", seed, short.Event(seq), long.Event(seq))
 		}
+	}
+}
+
+func TestEveryCacheThatFailsToSyncIsNamed(t *testing.T) {
+	lacksCRDs := sim.Manager("c", func(mgr ctrl.Manager) error {
+		custom := func(kind string) *unstructured.Unstructured {
+			return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v1", "kind": kind}}
+		}
+		return ctrl.NewControllerManagedBy(mgr).For(&corev1.ConfigMap{}).
+			Watches(custom("Widget"), &handler.EnqueueRequestForObject{}).Watches(custom("Gadget"), &handler.EnqueueRequestForObject{}).
+			Complete(&parents.Reconciler{Client: mgr.GetClient()})
+	})
+	wantFinding(t, sim.Run(t, parse(t, oneMap), lacksCRDs), replay.Violated, "controller-error",
+		"sync: Gadget.example.com (its CRD is not among the objects), Widget.example.com (its CRD is not among the objects)")
+}
+
+func TestControllersThatAreReadyTogetherRunInTheOrderOfTheirSetUp(t *testing.T) {
+	names := []string{"b", "c", "a"}
+	several := sim.Manager("c", func(mgr ctrl.Manager) (err error) {
+		for _, name := range names {
+			err = errors.Join(err, ctrl.NewControllerManagedBy(mgr).Named(name).For(&corev1.ConfigMap{}).Complete(&parents.Reconciler{Client: mgr.GetClient()}))
+		}
+		return err
+	})
+	var got []string
+	for _, began := range eventsOf(mustPass(t, oneMap, several), replay.Began) {
+		got = append(got, began.Reconciler)
+	}
+	if !slices.Equal(got, names) {
+		t.Errorf("they ran in the order %q", got)
 	}
 }

@@ -107,6 +107,8 @@ func drain(b *testing.B, nodes int) {
 		return event.Call != nil && event.Call.Subresource == "eviction" && !event.Call.Failed()
 	})
 	result := run(b, largeCluster(nodes), append(bundled.Options(), sim.Invariant(drained))...)
+	b.ReportMetric(float64(result.Stats.Reconciles), "reconciles")
+	b.ReportMetric(float64(result.Stats.Calls), "calls")
 	if pods := len(result.State().List("pods")); pods != nodes*podsPerNode {
 		b.Fatalf("ended with %d pods", pods)
 	}

@@ -90,6 +90,7 @@ func BenchmarkRun(b *testing.B) {
 }
 
 func BenchmarkConverge(b *testing.B) {
+	ctrl.SetLogger(logr.Discard())
 	cluster := realcluster.Start(b, map[string]string{"disable-admission-plugins": "ServiceAccount"})
 	var onEnvtest []time.Duration
 	for round := range 11 {
@@ -159,7 +160,6 @@ func convergeOnEnvtest(b *testing.B, cluster *realcluster.Cluster, namespace str
 	defer changes.Stop()
 
 	start := time.Now()
-	ctrl.SetLogger(logr.Discard())
 	mgr, err := ctrl.NewManager(cluster.Config, ctrl.Options{
 		Metrics:    metrics.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},

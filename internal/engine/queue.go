@@ -12,6 +12,8 @@ import (
 // QueueOptions describe one controller inside a manager.
 type QueueOptions struct {
 	Reconciler string
+	// Order is its place in the manager's set-up. Controllers start concurrently, so queues are made in any order.
+	Order int
 	// For is the resource and kind that its keys name, if that is known.
 	For replay.Ref
 	// Legacy asks for client-go's queue, which has no priorities and keeps a key's timer when an
@@ -83,6 +85,7 @@ func (p *Process) NewQueue(options QueueOptions) *Queue {
 	q.ready.before, q.waiting.before = byTurn, byTurn
 	defer p.lock()()
 	p.queues = append(p.queues, q)
+	slices.SortFunc(p.queues, func(a, b *Queue) int { return cmp.Compare(a.Order, b.Order) })
 	return q
 }
 

@@ -32,8 +32,9 @@ type observedCache struct {
 	cache.Cache
 	env *Env
 	// lazy is set if a read starts its informer, and synced holds the informers known to be ready.
-	lazy   bool
-	synced sync.Map
+	lazy    bool
+	synced  sync.Map
+	awaited awaited
 }
 
 type newInformerFunc = func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer
@@ -78,7 +79,7 @@ func (c *observedCache) awaitInformer(ctx context.Context, obj runtime.Object, g
 		return
 	}
 	item.GetObjectKind().SetGroupVersionKind(gvk)
-	informer, err := c.GetInformer(ctx, item, cache.BlockUntilSynced(false))
+	informer, err := c.Cache.GetInformer(ctx, item, cache.BlockUntilSynced(false))
 	for turn := 0; err == nil && turn < syncTurns; turn++ {
 		if informer.HasSynced() {
 			c.synced.Store(key, true)

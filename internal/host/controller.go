@@ -49,7 +49,7 @@ func Adopt[R comparable](m *hostedManager, f fields) bool {
 	}
 	newQueue, _ := field[newQueueFunc[R]](f, "NewQueue")
 	recoverPanic, _ := field[*bool](f, "RecoverPanic")
-	name, process := f.name(), m.env.process
+	name, process, order := f.name(), m.env.process, int(m.controllers.Add(1))
 	r := &reconciler[R]{inner: *do, process: process, name: name, recovers: *recoverPanic == nil || **recoverPanic}
 	r.kind = func() replay.Ref { return m.forKind.of(name, process.Kinds()) }
 	*do = r
@@ -67,7 +67,7 @@ func Adopt[R comparable](m *hostedManager, f fields) bool {
 			legacy = !hasPriorities
 			m.registration.legacyQueue.Store(name, legacy)
 		}
-		r.queue = process.NewQueue(engine.QueueOptions{Reconciler: name, For: r.kind(), Legacy: legacy.(bool)})
+		r.queue = process.NewQueue(engine.QueueOptions{Reconciler: name, Order: order, For: r.kind(), Legacy: legacy.(bool)})
 		return &queue[R]{inner: r.queue, limiter: limiter}
 	}
 	return true

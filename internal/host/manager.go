@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -23,6 +24,8 @@ type hostedManager struct {
 	forKind      forKind
 	// names holds its controllers' names, unless the user has switched that check off.
 	names *sync.Map
+	// controllers counts those added so far.
+	controllers atomic.Int32
 }
 
 // EnvOf returns the Env of a hosted manager, or nil.
@@ -73,7 +76,7 @@ func (r *Registration) runManager(ctx context.Context, env *Env) error {
 		case <-managerCtx.Done():
 		}
 	})()
-	return inner.Start(managerCtx)
+	return inner.GetCache().(*observedCache).awaited.explain(inner.Start(managerCtx))
 }
 
 // Add takes over controllers' queues, and keeps a runnable's panic from killing the test.
