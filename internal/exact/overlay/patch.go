@@ -30,7 +30,7 @@ func after(file, old, more string) edit  { return edit{file, old, old + more} }
 func before(file, old, more string) edit { return edit{file, old, more + old} }
 
 var edits = []edit{
-	// State. Fields go last, since the engine reads a bubble's count of running goroutines.
+	// State.
 	after("runtime/synctest.go", "active  int", "; exact exactBubble"),
 	after("runtime/runtime2.go", "valgrindStackID uintptr", "; exact exactDraws"),
 	after("runtime/proc.go", "newg.bubble = callergp.bubble", "; exactInherit(newg, callergp)"),
