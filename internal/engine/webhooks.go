@@ -46,7 +46,7 @@ func (e *engine) webhooksUp() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return !slices.ContainsFunc(e.controllers, func(c *controller) bool {
-		return len(c.lives[0].handlers) > 0 && (!c.process.running() || c.process.settingUp.Load())
+		return c.servesWebhooks() && (!c.process.running() || c.process.settingUp.Load())
 	})
 }
 
@@ -54,8 +54,11 @@ func (e *engine) webhooksUp() bool {
 func (e *engine) hasWebhooks() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.ContainsFunc(e.controllers, func(c *controller) bool { return len(c.lives[0].handlers) > 0 })
+	return slices.ContainsFunc(e.controllers, (*controller).servesWebhooks)
 }
+
+// servesWebhooks needs the engine's mutex.
+func (c *controller) servesWebhooks() bool { return len(c.lives[0].handlers) > 0 }
 
 func (w webhooks) Serves(path string) bool {
 	_, handler := w.handler(path)

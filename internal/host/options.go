@@ -40,7 +40,21 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 	if options.Logger.GetSink() == nil {
 		options.Logger = env.process.Logger()
 	}
-	seesAll := options.NewCache == nil && options.MapperProvider == nil && asksForAll(options.Cache)
+	// These two look at whether the user has given a mapper.
+	shortenClient(&options, env)
+	observeCache(&options, env)
+	if options.MapperProvider == nil {
+		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return door.Mapper(env.backend), nil }
+	}
+	if options.BaseContext == nil {
+		options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
+	}
+	err := r.fixLeaderElection(&options, env, config)
+	return options, err
+}
+
+// shortenClient lets a client with default options write without HTTP.
+func shortenClient(options *manager.Options, env *Env) {
 	if options.NewClient == nil && options.MapperProvider == nil && reflect.ValueOf(options.Client).IsZero() {
 		options.NewClient = func(config *rest.Config, clientOptions client.Options) (client.Client, error) {
 			stock, err := client.New(config, clientOptions)
@@ -50,12 +64,11 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 			return door.ShortenWrites(env.backend, stock, door.WireOf(clientOptions.HTTPClient)), nil
 		}
 	}
-	if options.MapperProvider == nil {
-		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return door.Mapper(env.backend), nil }
-	}
-	if options.BaseContext == nil {
-		options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
-	}
+}
+
+// observeCache puts an [observedCache] around the manager's own.
+func observeCache(options *manager.Options, env *Env) {
+	seesAll := options.NewCache == nil && options.MapperProvider == nil && asksForAll(options.Cache)
 	newCache := options.NewCache
 	if newCache == nil {
 		newCache = cache.New
@@ -72,10 +85,14 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 		inner, err := newCache(config, cacheOptions)
 		return &observedCache{Cache: inner, env: env, lazy: !cacheOptions.ReaderFailOnMissingInformer}, err
 	}
+}
+
+// fixLeaderElection takes chance and the host out of a leader election.
+func (r *Registration) fixLeaderElection(options *manager.Options, env *Env, config *rest.Config) error {
 	// The deadline is set before the retries' ticker, so on a real clock it wins a tie. Here that would be chance.
 	options.RenewDeadline = new(ptr.Deref(options.RenewDeadline, defaultRenewDeadline) - time.Microsecond)
 	if !options.LeaderElection || options.LeaderElectionResourceLockInterface != nil {
-		return options, nil
+		return nil
 	}
 
 	// The stock lock's identity holds the host's name, and its namespace comes from a file in the pod.
@@ -91,7 +108,7 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%d", r.Name, env.process.Life())},
 		Labels:     options.LeaderElectionLabels,
 	}
-	return options, err
+	return err
 }
 
 // asksForAll reports whether a cache's options leave its requests as they are by default.
