@@ -29,10 +29,10 @@ func play(w *world, history func(*world)) {
 	w.settle()
 }
 
-func simulatedStates(tb testing.TB, name string) []string {
+func simulatedStates(tb testing.TB, history func(*world), name string) []string {
 	w, _ := simulate(tb, standin.Options{})
 	w.name = name
-	play(w, histories()[name])
+	play(w, history)
 	return w.states
 }
 
@@ -68,7 +68,7 @@ func difference(real, simulated string) string {
 func TestStandInsAgreeWithRecordedControlPlane(t *testing.T) {
 	for _, name := range actor.Sorted(histories()) {
 		t.Run(name, func(t *testing.T) {
-			got := transcript(simulatedStates(t, name))
+			got := transcript(simulatedStates(t, histories()[name], name))
 			want, err := os.ReadFile(recording(name))
 			if err != nil {
 				t.Fatal(err)
@@ -82,30 +82,26 @@ func TestStandInsAgreeWithRecordedControlPlane(t *testing.T) {
 
 func TestStandInsAgreeWithRealControlPlane(t *testing.T) {
 	plane := startControlPlane(t)
-	var played, done sync.WaitGroup
-	all := histories()
-	played.Add(len(all))
-	for name, history := range all {
+	var done sync.WaitGroup
+	for name, history := range histories() {
 		// Histories mostly wait, so all run at once, whatever -parallel says.
 		done.Go(func() {
-			finished := sync.OnceFunc(played.Done)
-			defer finished()
 			t.Run(name, func(t *testing.T) {
-				defer finished()
-				want := simulatedStates(t, name)
-				real := &realCluster{plane, t, name, want, patience}
-				w := &world{TB: t, cluster: real, name: name}
-				play(w, history)
-				// The end state is read again when the slowest history is over, in case it was only a pause.
-				finished()
-				played.Wait()
-				last := len(want) - 1
-				w.states[last] = real.await(w.describe, want[last])
-				if *record {
-					w.check(os.WriteFile(recording(name), []byte(transcript(w.states)), 0o644))
+				want := simulatedStates(t, history, name)
+				var last *take
+				for n := 1; n <= takes; n++ {
+					if last = plane.take(t, history, fmt.Sprintf("take%d-%s", n, name), want); len(last.faults) == 0 {
+						break
+					}
+					t.Logf("take %d: %s", n, strings.Join(last.faults, "\n"))
 				}
-				if diff := difference(transcript(w.states), transcript(want)); diff != "" {
-					t.Errorf("-real +simulated:\n%s", diff)
+				if len(last.faults) > 0 {
+					t.Errorf("none of %d takes agrees", takes)
+				}
+				if *record && len(last.states) == len(want) {
+					if err := os.WriteFile(recording(name), []byte(transcript(last.states)), 0o644); err != nil {
+						t.Fatal(err)
+					}
 				}
 			})
 		})

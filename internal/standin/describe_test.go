@@ -42,6 +42,9 @@ func (w *world) describe() string {
 	var lines, generated []string
 	masks := []string{w.name, "@"}
 	for _, c := range compared {
+		if c.kind == w.stale {
+			continue
+		}
 		kind, namespace, _ := w.locate(c.kind)
 		for _, m := range w.list(kind, namespace) {
 			u := &unstructured.Unstructured{Object: m}

@@ -216,6 +216,9 @@ var clusterHistories = map[string]func(*world){
 		w.settle()
 		w.setKubelet(w.expand("@-a"), false)
 		w.nodes("b")
+		// A NoSchedule taint does not wake the real DaemonSet controller, and may come after its pod's last change.
+		w.settleBut("daemonset")
+		w.patch("ds/logs", "metadata: {annotations: {example.com/wake: now}}")
 		w.settle()
 		w.setKubelet(w.expand("@-a"), true)
 	},

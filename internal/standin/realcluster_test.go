@@ -25,10 +25,12 @@ const (
 	// A real state counts as rest once so many looks in a row, a second apart, have found it.
 	// Counting looks rather than time keeps a stall of the machine from passing for rest.
 	restLooks = 4
-	// patience is spent only on a state that differs. A missing node's pods take up to 80 s to go on an idle machine.
-	patience = 4 * time.Minute
-	// shortPatience is for a history that has failed already.
-	shortPatience = 15 * time.Second
+	// stuckLooks find a state that differs before it is given up. A missing node's pods take up to 80 s to go.
+	stuckLooks = 100
+	// hastyLooks replace them once a take has differed.
+	hastyLooks = 10
+	// maxLooks bounds the wait for a state that keeps changing.
+	maxLooks = 240
 )
 
 // controlPlane is the real API server, controller manager and scheduler, with the test playing all that runs on nodes.
@@ -57,7 +59,7 @@ func startControlPlane(t *testing.T) *controlPlane {
 }
 
 func (p *controlPlane) awaitServiceAccount(tb testing.TB, namespace string) {
-	if err := wait.PollUntilContextTimeout(tb.Context(), 300*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	if err := wait.PollUntilContextTimeout(tb.Context(), 300*time.Millisecond, maxLooks*time.Second, true, func(ctx context.Context) (bool, error) {
 		_, err := p.client.CoreV1().ServiceAccounts(namespace).Get(ctx, "default", metav1.GetOptions{})
 		return err == nil, nil
 	}); err != nil {
@@ -72,8 +74,8 @@ type realCluster struct {
 	world string
 	// expected holds the states still to come in the simulation. They only tell when to stop waiting.
 	expected []string
-	// patience is cut once the two have differed.
-	patience time.Duration
+	// patience is how many looks in a row may find the same unexpected state.
+	patience int
 }
 
 func (r *realCluster) create(m manifest) error {
@@ -121,18 +123,16 @@ func (r *realCluster) settle(describe func() string) string {
 }
 
 // await returns the state once it rests as wanted, or else as it is when patience runs out.
-func (r *realCluster) await(describe func() string, want string) string {
-	for start, matches := time.Now(), 0; ; time.Sleep(time.Second) {
-		switch state := describe(); {
-		case state == want:
-			if matches++; matches == restLooks {
-				return state
-			}
-		case time.Since(start) > r.patience:
-			r.patience = shortPatience
-			return state
-		default:
-			matches = 0
+func (r *realCluster) await(describe func() string, want string) (state string) {
+	for looks, same := 0, 0; looks < maxLooks && same < r.patience; looks++ {
+		if now := describe(); now != state {
+			state, same = now, 0
 		}
+		if same++; state == want && same == restLooks {
+			return state
+		}
+		time.Sleep(time.Second)
 	}
+	r.patience = hastyLooks
+	return state
 }

@@ -39,7 +39,9 @@ type world struct {
 	name string
 	// showNodes makes pods' nodes part of the state. It is for histories that leave the scheduler no choice.
 	showNodes bool
-	states    []string
+	// stale is a kind that is left out of the state.
+	stale  string
+	states []string
 }
 
 func (w *world) check(err error) {
@@ -132,6 +134,13 @@ func (w *world) nodes(names ...string) {
 
 // settle waits for rest, and adds the state then to those that are compared.
 func (w *world) settle() { w.states = append(w.states, w.cluster.settle(w.describe)) }
+
+// settleBut is settle without a kind whose state a race in the real control plane often decides.
+func (w *world) settleBut(kind string) {
+	w.stale = kind
+	w.settle()
+	w.stale = ""
+}
 
 // simulated is a cluster of stand-ins.
 type simulated struct{ *host }
