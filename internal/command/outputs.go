@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,13 +52,26 @@ func (o *outputs) check(all []chosen) error {
 	for _, c := range all {
 		inputs = append(inputs, c.Path)
 	}
-	return cmp.Or(checkOutputs(inputs, o.log, o.html, o.junit), checkOutFolder(o.failures))
+	return cmp.Or(checkReports(inputs, o.log, o.html, o.junit), checkOutFolder(o.failures))
 }
 
 // checkOutFolder accepts a folder, or a place where one can be made.
 func checkOutFolder(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("--out takes a folder, and %s cannot be made one", path)
+	}
+	return nil
+}
+
+// checkReports also refuses to replace YAML, which no report is: in "--junit *.yaml" the first scenario is the output.
+func checkReports(inputs []string, paths ...string) error {
+	if err := checkOutputs(inputs, paths...); err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil && slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))) {
+			return fmt.Errorf("cannot write %s: it would replace a YAML file; is the output's name missing?", path)
+		}
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func (a *app) run(cmd *cobra.Command, args []string, f *runFlags) error {
 		return errors.New("a golden file describes its scenario as written, so --update does not go with --seed or --set")
 	}
 	// Even a run that cannot start writes its reports, so the arguments are protected first.
-	if err := checkOutputs(args, f.junit); err != nil {
+	if err := checkReports(args, f.junit); err != nil {
 		return err
 	}
 	all, err := f.choose(a, cmd, args)

@@ -35,7 +35,7 @@ The exit code is 0 whatever the run's outcome, except with --check, where it is 
   simrun show drain.jsonl --check stricter.yaml`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkOutputs([]string{args[0], check}, html); err != nil {
+			if err := checkReports([]string{args[0], check}, html); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("at") {

@@ -13,11 +13,19 @@ import (
 // name is that of the cluster, the user and the context.
 const name = "reconsim"
 
-// checkReplaceable keeps a slip such as --kubeconfig ~/.kube/config from costing the user their credentials.
+// checkReplaceable keeps a slip such as --kubeconfig ~/.kube/config or --kubeconfig scenario.yaml from costing the user that file.
 func checkReplaceable(path string) error {
+	switch info, err := os.Lstat(path); {
+	case err != nil:
+		return nil // It is not there, or writing will say what is wrong.
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a plain file; name a new file for the kubeconfig", path)
+	case info.Size() == 0:
+		return nil
+	}
 	existing, err := clientcmd.LoadFromFile(path)
-	if err != nil {
-		return nil // not a kubeconfig, or not there
+	if err != nil || len(existing.Clusters)+len(existing.AuthInfos) == 0 {
+		return fmt.Errorf("%s holds something else; name a new file for the kubeconfig", path)
 	}
 	delete(existing.Clusters, name)
 	delete(existing.AuthInfos, name)

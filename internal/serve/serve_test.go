@@ -3,6 +3,7 @@ package serve_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -111,11 +112,33 @@ func TestNothingIsWrittenUnlessItServes(t *testing.T) {
 	if err := serve.Run(ctx, nil, time.Time{}, filepath.Join(path, "no", "folder"), io.Discard); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("no folder: %v", err)
 	}
-	const theirs = "{apiVersion: v1, kind: Config, clusters: [{name: mine, cluster: {server: 'https://cluster.invalid'}}]}"
-	if err := os.WriteFile(path, []byte(theirs), 0o600); err != nil {
+}
+
+func TestOnlyItsOwnKubeconfigIsReplaced(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	const ours = "{apiVersion: v1, kind: Config, clusters: [{name: reconsim, cluster: {server: 'https://cluster.invalid'}}]}"
+	for content, refusal := range map[string]string{
+		strings.Replace(ours, "reconsim", "mine", 1): "another cluster",
+		ours[:40]:                   "something else",
+		"version: 1\nname: drain\n": "something else",
+		ours:                        "",
+	} {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := serve.Run(ctx, nil, time.Time{}, path, io.Discard)
+		left, _ := os.ReadFile(path)
+		if refused := refusal != ""; refused != (string(left) == content) || refused && !strings.Contains(fmt.Sprint(err), refusal) {
+			t.Errorf("%q became %q, with the error %v", content, left, err)
+		}
+	}
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(path, link); err != nil {
 		t.Fatal(err)
 	}
-	if err := serve.Run(ctx, nil, time.Time{}, path, io.Discard); err == nil || string(must(os.ReadFile(path))) != theirs {
-		t.Errorf("another cluster's kubeconfig: %v", err)
+	if err := serve.Run(ctx, nil, time.Time{}, link, io.Discard); !strings.Contains(fmt.Sprint(err), "not a plain file") {
+		t.Errorf("a link: %v", err)
 	}
 }
