@@ -297,3 +297,23 @@ func TestManagersOptionsAreRefusedForAProcess(t *testing.T) {
 	idle := sim.Process("c", func(context.Context, sim.Env) error { return nil }, sim.ManagerOptions(func(*ctrl.Options) {}))
 	wantFinding(t, sim.Run(t, parse(t, oneMap), idle), replay.Invalid, "invalid", "not a sim.Process")
 }
+
+func TestPollsThatFindTheSameShareItInTheLog(t *testing.T) {
+	result := mustPass(t, threeMaps+"\nsteps: [settle, {patch: {object: cm/a, merge: {data: {k: v}}}}]", runnable(func(ctx context.Context, mgr ctrl.Manager) error {
+		for sleep(ctx, time.Minute) && mgr.GetClient().List(ctx, &corev1.ConfigMapList{}) == nil {
+		}
+		return nil
+	}))
+	reads, copies := eventsOf(result, replay.Read), map[*replay.Version]bool{}
+	for _, read := range reads {
+		copies[&read.Seen[0]] = true
+		for _, seen := range read.Seen {
+			if stored := result.Log().StateAt(read.Seq).Get(seen.Ref).Meta().GetResourceVersion(); seen.ResourceVersion != stored {
+				t.Errorf("event %d saw %s at %s, and it was at %s", read.Seq, seen.Ref, seen.ResourceVersion, stored)
+			}
+		}
+	}
+	if len(reads) < 20 || len(copies) != 2 {
+		t.Errorf("%d polls hold %d copies, want one from before the patch and one from after", len(reads), len(copies))
+	}
+}

@@ -83,6 +83,7 @@ type engine struct {
 
 	controllers []*controller
 	events      []*replay.Event
+	lastReads   lastReads
 	findings    []replay.Finding
 	stats       replay.Stats
 	secrets     secrets
@@ -111,7 +112,7 @@ type engine struct {
 
 // Run runs a valid scenario.
 func Run(config Config) Result {
-	e := &engine{Config: config, panel: judge.NewPanel(config.Start, config.Invariants...), seed: config.Scenario.Seed}
+	e := &engine{Config: config, panel: judge.NewPanel(config.Start, config.Invariants...), seed: config.Scenario.Seed, lastReads: lastReads{}}
 	e.limits = newLimits(config.Scenario)
 	e.settling.waivers, e.settling.heartbeats = judge.NewWaivers(config.Scenario, judge.Converges), judge.NewHeartbeats(config.Scenario)
 	for _, departure := range config.Scenario.Schedule {

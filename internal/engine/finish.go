@@ -70,5 +70,5 @@ func (e *engine) conclude(leaked []bubble.Goroutine) {
 // release lets go of the run's memory, which goroutines that it left behind would otherwise keep.
 func (e *engine) release() {
 	e.events, e.panel, e.standIns, e.applied, e.Invariants = nil, nil, nil, nil, nil
-	e.agenda = agenda{}
+	e.agenda, e.lastReads = agenda{}, nil
 }

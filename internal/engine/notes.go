@@ -51,9 +51,30 @@ func (e *engine) logNotes(notes []note) {
 		if repeated || n.process.dead.Load() || n.event.Type == replay.Ended && !n.pass.isOpen() {
 			continue
 		}
+		if n.event.Type == replay.Read {
+			e.lastReads.share(n.event)
+		}
 		e.log(n.process.attribute(n.event, n.pass))
 		if n.then != nil {
 			n.then()
 		}
+	}
+}
+
+// lastReads holds the last cached read that differed, for each thing that was asked for.
+type lastReads map[readKey]*replay.Event
+
+type readKey struct {
+	ref            replay.Ref
+	labels, fields string
+}
+
+// share makes a read that found nothing new point to the earlier one's parts, so that polling adds little to the log.
+func (r lastReads) share(read *replay.Event) {
+	key := readKey{read.Call.Ref, read.Call.Labels, read.Call.Fields}
+	if last := r[key]; last != nil && *last.Call == *read.Call && slices.Equal(last.Seen, read.Seen) {
+		read.Call, read.Seen = last.Call, last.Seen
+	} else {
+		r[key] = read
 	}
 }

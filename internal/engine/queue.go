@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reconsim/reconsim/replay"
@@ -75,14 +74,18 @@ type ticket struct {
 	due             time.Duration
 }
 
+func (a ticket) before(b ticket) bool {
+	// Entries are scattered in memory, so they are looked at only in a tie.
+	if order := cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(b.priority, a.priority), cmp.Compare(a.epoch, b.epoch)); order != 0 {
+		return order < 0
+	}
+	return a.entry.key.Text < b.entry.key.Text
+}
+
 // NewQueue returns an empty queue.
 func (p *Process) NewQueue(options QueueOptions) *Queue {
 	q := &Queue{QueueOptions: options, process: p, entries: map[Key]*entry{}}
-	byTurn := func(a, b ticket) bool {
-		return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(b.priority, a.priority), cmp.Compare(a.epoch, b.epoch),
-			strings.Compare(a.entry.key.Text, b.entry.key.Text)) < 0
-	}
-	q.ready.before, q.waiting.before = byTurn, byTurn
+	q.ready.before, q.waiting.before = ticket.before, ticket.before
 	defer p.lock()()
 	p.queues = append(p.queues, q)
 	slices.SortFunc(p.queues, func(a, b *Queue) int { return cmp.Compare(a.Order, b.Order) })
