@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -25,6 +26,21 @@ type usage struct {
 	time time.Duration
 	// memory is its peak resident size, in bytes.
 	memory float64
+}
+
+func (u usage) String() string {
+	return fmt.Sprintf("%.1fs/%.2fGiB", u.time.Seconds(), u.memory/gibibyte)
+}
+
+func medianUsage(runs []usage) usage {
+	var times []time.Duration
+	var peaks []float64
+	for _, u := range runs {
+		times, peaks = append(times, u.time), append(peaks, u.memory)
+	}
+	slices.Sort(times)
+	slices.Sort(peaks)
+	return usage{times[len(runs)/2], peaks[len(runs)/2]}
 }
 
 func measure(b *testing.B, child *exec.Cmd) usage {
@@ -94,7 +110,13 @@ func BenchmarkDrain(b *testing.B) {
 		child.Env = append(os.Environ(), fmt.Sprint("RECONSIM_DRAIN_NODES=", nodes))
 		return measure(b, child)
 	}
-	small, large := at(500), at(5000)
+	// Single runs differ by a tenth, mostly in what the kernel charges for fresh memory.
+	var smalls, larges []usage
+	for range 3 {
+		smalls, larges = append(smalls, at(500)), append(larges, at(5000))
+	}
+	b.Logf("500 nodes: %v; 5,000 nodes: %v", smalls, larges)
+	small, large := medianUsage(smalls), medianUsage(larges)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(large.time.Seconds(), "s")
 	b.ReportMetric(large.memory/gibibyte, "GiB")
