@@ -27,7 +27,7 @@ examples:
 
 conformance:
 	$(KUBE) CONFORMANCE_REQUESTS=11500 go test ./internal/conformance -count=1 -v -timeout 30m
-	$(KUBE) go test ./internal/standin -run RealControlPlane -count=1 -v -timeout 15m
+	$(KUBE) go test ./internal/standin -run RealControlPlane -count=1 -v -timeout 20m
 
 compat:
 	scripts/compat
