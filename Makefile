@@ -19,7 +19,7 @@ gate:
 	go run ./cmd/simrun scenarios/catalog
 
 race:
-	go test -race -vet=off ./sim ./internal/bubble
+	go test -race -vet=off ./sim ./internal/runtime/bubble
 
 exact:
 	go run ./cmd/simrun test -vet=off ./...
@@ -28,20 +28,20 @@ examples:
 	cd examples && go test ./...
 
 conformance:
-	$(KUBE) CONFORMANCE_REQUESTS=11500 go test ./internal/conformance -count=1 -v -timeout 30m
-	$(KUBE) go test ./internal/standin -run RealControlPlane -count=1 -v -timeout 20m
+	$(KUBE) CONFORMANCE_REQUESTS=11500 go test ./internal/testing/conformance -count=1 -v -timeout 30m
+	$(KUBE) go test ./internal/kube/standin -run RealControlPlane -count=1 -v -timeout 20m
 
 compat:
 	scripts/compat
 
 zoo:
-	go test ./internal/zoo -run EveryBug -count=1 -v -timeout 1h
+	go test ./internal/testing/zoo -run EveryBug -count=1 -v -timeout 1h
 
 campaign:
 	RECONSIM_SEEDS=1000 go test ./sim -run SameSeed -count=1 -v -timeout 1h
-	RECONSIM_PROPERTY_CASES=2000 RECONSIM_SUBJECT_RUNS=10000 go test ./internal/bundled -count=1 -v -timeout 4h
-	go run ./internal/zoo/zoorun explore internal/zoo/scenarios --runs 10000
-	ZOO_RUNS=600 go test ./internal/zoo -run 'Shards|OneReport' -count=1 -timeout 2h
+	RECONSIM_PROPERTY_CASES=2000 RECONSIM_SUBJECT_RUNS=10000 go test ./internal/testing/bundled -count=1 -v -timeout 4h
+	go run ./internal/testing/zoo/zoorun explore internal/testing/zoo/scenarios --runs 10000
+	ZOO_RUNS=600 go test ./internal/testing/zoo -run 'Shards|OneReport' -count=1 -timeout 2h
 	cd examples && go test . -run SameSeed -pairs 200 -count=1 -v -timeout 2h
 
 fuzz:
@@ -49,7 +49,7 @@ fuzz:
 	go test ./replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 0
 
 bench:
-	$(KUBE) go test -p 1 ./internal/bench ./internal/zoo -run '^$$' -bench 'Converge|Calls|LongRun|Drain|Explore|Show' -benchtime 1x -timeout 1h
+	$(KUBE) go test -p 1 ./internal/testing/bench ./internal/testing/zoo -run '^$$' -bench 'Converge|Calls|LongRun|Drain|Explore|Show' -benchtime 1x -timeout 1h
 
 dist:
 	scripts/dist

@@ -11,7 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reconsim/reconsim/internal/realcluster"
+	"github.com/reconsim/reconsim/internal/testing/realcluster"
 )
 
 const jobFile = "explore-job.yaml"

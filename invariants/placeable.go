@@ -10,7 +10,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/reconsim/reconsim/internal/podresources"
+	"github.com/reconsim/reconsim/internal/kube/podresources"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 )
 
 // Eviction holds the parameters of [NonEvictableNeverEvicted]. The zero value protects what

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 )
 
 // join makes a phrase of the parts that are not empty.

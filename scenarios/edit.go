@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
 
 // Clone returns a copy whose lists, steps and faults can be changed freely.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/choices"
-	"github.com/reconsim/reconsim/internal/words"
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
 
 // special reads the values whose written form is not simply their fields, and records positions.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
 
 // ErrNotScenario is returned for a file that holds Kubernetes objects and nothing else.

@@ -9,7 +9,7 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
 
 // MarshalJSON implements [json.Marshaler].

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/choices"
-	"github.com/reconsim/reconsim/internal/words"
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
 
 // MarshalJSON implements [json.Marshaler]. [Parse] reads the result.

@@ -22,9 +22,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
-	"github.com/reconsim/reconsim/internal/bundled"
-	"github.com/reconsim/reconsim/internal/parents"
 	"github.com/reconsim/reconsim/internal/runner"
+	"github.com/reconsim/reconsim/internal/testing/bundled"
+	"github.com/reconsim/reconsim/internal/testing/parents"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
 )

@@ -20,8 +20,8 @@ import (
 	"github.com/reconsim/reconsim/sim"
 )
 
-// doors makes the same create through each of a process's three clients.
-var doors = map[string]func(context.Context, sim.Env, *corev1.ConfigMap) error{
+// creators makes the same create through each of a process's three clients.
+var creators = map[string]func(context.Context, sim.Env, *corev1.ConfigMap) error{
 	"Config": func(ctx context.Context, env sim.Env, obj *corev1.ConfigMap) error {
 		c, err := client.New(env.Config(), client.Options{})
 		if err != nil {
@@ -43,7 +43,7 @@ func TestFailGivesRealStatusErrorsAndStoresNothing(t *testing.T) {
 		403: apierrors.IsForbidden, 404: apierrors.IsNotFound, 409: apierrors.IsAlreadyExists, 422: apierrors.IsInvalid,
 		429: apierrors.IsTooManyRequests, 500: apierrors.IsInternalError, 503: apierrors.IsServiceUnavailable, 504: apierrors.IsTimeout,
 	}
-	for door, create := range doors {
+	for via, create := range creators {
 		for code, is := range codes {
 			var got error
 			mustPass(t, oneMap+fmt.Sprintf("steps: [{fail: {call: {verb: create}, code: %d}}, settle, {expect: {object: cm/b, absent: true}}]", code),
@@ -52,18 +52,18 @@ func TestFailGivesRealStatusErrorsAndStoresNothing(t *testing.T) {
 					return nil
 				}))
 			if !is(got) {
-				t.Errorf("%s, %d: got %v", door, code, got)
+				t.Errorf("%s, %d: got %v", via, code, got)
 			}
 		}
 	}
 }
 
 func TestRetryAfterIsRetriedInsideTheCall(t *testing.T) {
-	for door, create := range doors {
+	for via, create := range creators {
 		writes := writesOf(mustPass(t, oneMap+"steps: [{fail: {call: {verb: create}, code: 429, retryAfter: 10s, times: 2}}]",
 			sim.Process("c", func(ctx context.Context, env sim.Env) error { return create(ctx, env, configMap("b")) })))
 		if !slices.Equal(codesOf(writes), []int{429, 429, 201}) || (writes[2].At-writes[0].At).Round(time.Second) != 20*time.Second {
-			t.Errorf("%s: got %v, want a success after two refusals and 20s", door, writes)
+			t.Errorf("%s: got %v, want a success after two refusals and 20s", via, writes)
 		}
 	}
 }
@@ -125,7 +125,7 @@ func TestInterleaveActsBetweenReadAndWrite(t *testing.T) {
 }
 
 func TestCrashLosesMemoryAndDeferredWrites(t *testing.T) {
-	for door, create := range doors {
+	for via, create := range creators {
 		lives := 0
 		result := mustPass(t, oneMap+"steps: [{crash: {controller: c, after: {verb: create}, downFor: 1h}}]",
 			sim.Process("c", func(ctx context.Context, env sim.Env) error {
@@ -139,7 +139,7 @@ func TestCrashLosesMemoryAndDeferredWrites(t *testing.T) {
 			names = append(names, fmt.Sprint(write.Call.Ref.Name, " at ", write.At.Truncate(time.Hour)))
 		}
 		if diff := cmp.Diff([]string{"first-1 at 0s", "first-2 at 1h0m0s", "second-2 at 1h0m0s", "deferred-2 at 1h0m0s"}, names); diff != "" {
-			t.Errorf("%s: %s", door, diff)
+			t.Errorf("%s: %s", via, diff)
 		}
 	}
 }

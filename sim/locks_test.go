@@ -14,7 +14,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/reconsim/reconsim/internal/exact"
+	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reconsim/reconsim/internal/gate"
 	"github.com/reconsim/reconsim/internal/report"
+	"github.com/reconsim/reconsim/internal/report/gate"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"

@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/reconsim/reconsim/internal/bundled"
+	"github.com/reconsim/reconsim/internal/testing/bundled"
 	"github.com/reconsim/reconsim/sim/cli"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/reconsim/reconsim/internal/bundled"
-	"github.com/reconsim/reconsim/internal/exact"
+	"github.com/reconsim/reconsim/internal/runtime/exact"
+	"github.com/reconsim/reconsim/internal/testing/bundled"
 	"github.com/reconsim/reconsim/sim/cli"
 )
 

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
-	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/scenarios"
 )
 

@@ -16,11 +16,11 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
-	"github.com/reconsim/reconsim/internal/bubble"
 	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/standin"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/standin"
+	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -105,7 +105,7 @@ type engine struct {
 	// cause is why keys are being added to queues just now, and epoch orders those additions.
 	cause cause
 	epoch int
-	// unmodelled is something that a door could not do, and misuse a wrong use of the Env.
+	// unmodelled is something that a client could not do, and misuse a wrong use of the Env.
 	unmodelled, misuse string
 	shared             map[string]any
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/bubble"
 	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/bubble"
+	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
 	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/standin"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/standin"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 )
 

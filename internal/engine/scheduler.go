@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/bubble"
+	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
-	"github.com/reconsim/reconsim/internal/standin"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/standin"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

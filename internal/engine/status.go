@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/oracle"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 )
 

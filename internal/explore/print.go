@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/report"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
 

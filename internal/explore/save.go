@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/wholefile"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/wholefile"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

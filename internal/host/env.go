@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
-	"github.com/reconsim/reconsim/internal/door"
 	"github.com/reconsim/reconsim/internal/engine"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/clients"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -30,17 +30,17 @@ type Env struct {
 }
 
 // Config returns a new config whose transport is in memory.
-func (e *Env) Config() *rest.Config { return door.Config(e.backend) }
+func (e *Env) Config() *rest.Config { return clients.Config(e.backend) }
 
 // Clientset returns the controller's fake clientset.
 func (e *Env) Clientset() *fake.Clientset {
-	e.makeClientset.Do(func() { e.clientset = door.Clientset(e.backend) })
+	e.makeClientset.Do(func() { e.clientset = clients.Clientset(e.backend) })
 	return e.clientset
 }
 
 // Client returns the controller's fake client.
 func (e *Env) Client() client.WithWatch {
-	e.makeClient.Do(func() { e.client = door.Client(e.backend, e.scheme) })
+	e.makeClient.Do(func() { e.client = clients.Client(e.backend, e.scheme) })
 	return e.client
 }
 

@@ -11,9 +11,9 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/reconsim/reconsim/internal/apiserver"
-	"github.com/reconsim/reconsim/internal/door"
 	"github.com/reconsim/reconsim/internal/engine"
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/clients"
 )
 
 // Registration is a controller that scenarios can name. Either Setup or Run is set.
@@ -68,7 +68,7 @@ func (r *Registration) buildScheme() error {
 type namedBackend struct{ *engine.Process }
 
 func (b namedBackend) Call(ctx context.Context, req *apiserver.Request) (*apiserver.Response, error) {
-	if req.UserAgent == "" || req.UserAgent == door.UserAgent {
+	if req.UserAgent == "" || req.UserAgent == clients.UserAgent {
 		req.UserAgent = b.Name()
 	}
 	return b.Process.Call(ctx, req)

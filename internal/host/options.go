@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/reconsim/reconsim/internal/door"
+	"github.com/reconsim/reconsim/internal/kube/clients"
 )
 
 // defaultRenewDeadline is controller-runtime's.
@@ -44,7 +44,7 @@ func (r *Registration) options(ctx context.Context, env *Env, config *rest.Confi
 	shortenClient(&options, env)
 	observeCache(&options, env)
 	if options.MapperProvider == nil {
-		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return door.Mapper(env.backend), nil }
+		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return clients.Mapper(env.backend), nil }
 	}
 	if options.BaseContext == nil {
 		options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
@@ -61,7 +61,7 @@ func shortenClient(options *manager.Options, env *Env) {
 			if err != nil {
 				return nil, err
 			}
-			return door.ShortenWrites(env.backend, stock, door.WireOf(clientOptions.HTTPClient)), nil
+			return clients.ShortenWrites(env.backend, stock, clients.WireOf(clientOptions.HTTPClient)), nil
 		}
 	}
 }
@@ -76,9 +76,9 @@ func observeCache(options *manager.Options, env *Env) {
 	options.NewCache = func(config *rest.Config, cacheOptions cache.Options) (cache.Cache, error) {
 		source := func(stock toolscache.ListerWatcher, _ runtime.Object) toolscache.ListerWatcher { return stock }
 		if seesAll {
-			wire := door.WireOf(cacheOptions.HTTPClient)
+			wire := clients.WireOf(cacheOptions.HTTPClient)
 			source = func(stock toolscache.ListerWatcher, example runtime.Object) toolscache.ListerWatcher {
-				return door.ShortenSource(env.backend, stock, example, wire)
+				return clients.ShortenSource(env.backend, stock, example, wire)
 			}
 		}
 		cacheOptions.NewInformer = informerMaker(cacheOptions, source)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

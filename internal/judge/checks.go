@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reconsim/reconsim/internal/judge/expr"
-	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

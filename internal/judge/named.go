@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/words"
-	"github.com/reconsim/reconsim/internal/yamlfile"
+	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/scenarios"
 )

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/digest"
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
+	"github.com/reconsim/reconsim/internal/text/digest"
 )
 
 // Conceal returns what may be shown of the text at a path of a Secret: for a value, the digest that reports give it.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/randfill"
 
-	"github.com/reconsim/reconsim/internal/kinds"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )

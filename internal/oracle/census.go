@@ -8,9 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/reconsim/reconsim/internal/digest"
-	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
+	"github.com/reconsim/reconsim/internal/text/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 

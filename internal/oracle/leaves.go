@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/replay"
 )
 

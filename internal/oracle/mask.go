@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/digest"
+	"github.com/reconsim/reconsim/internal/text/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/objdiff"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )

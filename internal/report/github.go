@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
 

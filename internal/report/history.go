@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/kinds"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
 

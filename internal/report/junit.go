@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
 

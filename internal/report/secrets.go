@@ -14,7 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/reconsim/reconsim/internal/digest"
+	"github.com/reconsim/reconsim/internal/text/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/text/words"
 )
 
 var shellWord = regexp.MustCompile(`^[\pL\pN_@%+:,./-][\pL\pM\pN_@%+=:,./-]*$`)

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/engine"
-	"github.com/reconsim/reconsim/internal/exact"
 	"github.com/reconsim/reconsim/internal/host"
 	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/oracle"
-	"github.com/reconsim/reconsim/internal/words"
+	"github.com/reconsim/reconsim/internal/runtime/exact"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/objdiff"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/scenarios"
 )
 

@@ -4,7 +4,7 @@ package cli
 import (
 	"os"
 
-	"github.com/reconsim/reconsim/internal/command"
+	"github.com/reconsim/reconsim/internal/cli/command"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/sim"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/reconsim/reconsim/internal/digest"
+	"github.com/reconsim/reconsim/internal/text/digest"
 	"github.com/reconsim/reconsim/replay"
 )
 

@@ -1,0 +1,133 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/report"
+	"github.com/reconsim/reconsim/internal/report/gate"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// finished is a scenario that has been run and judged.
+type finished struct {
+	result report.Result
+	// log and logFile are empty if the run never began. The log of a plain pass is not read.
+	log     *replay.Log
+	logFile string
+	options report.Options
+	// err is trouble that is not the scenario's, such as a full disk.
+	err error
+}
+
+func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) finished {
+	if c.err != nil {
+		return finished{result: invalid(c.name(), c.Path, c.err)}
+	}
+	began := time.Now()
+	j := job{Source: c.source, Seed: f.seed, Settings: c.settings, LogFile: f.partialLog(), Verbose: f.verbose}
+	first, err := x.run(ctx, j)
+	if err != nil {
+		return finished{err: err}
+	}
+	r := finished{options: report.Options{Command: a.nextCommand(c, f), Verbose: f.verbose, Color: a.color}}
+	sc, verdict := c.scenario.Clone(), first.verdict
+	if f.seed != nil && *f.seed != sc.Seed || c.Bundled {
+		sc.Golden = "" // another schedule may rightly write other things
+	}
+	switch {
+	case verdict.Outcome == replay.Invalid:
+	case verdict.Outcome == replay.Passed && sc.Golden == "" && f.repeat == 1 && !f.verbose && f.html == "":
+		r.logFile = first.logFile
+	default:
+		if r.log, r.err = first.read(); r.err != nil {
+			return r
+		} else if r.log != nil {
+			r.logFile = first.logFile
+		}
+	}
+	log := r.log
+	if log == nil {
+		log = &replay.Log{Header: replay.Header{Name: sc.Name}, Events: []*replay.Event{{Seq: 1, Type: replay.Finished, Verdict: &first.verdict}}}
+	}
+
+	verdict = gate.Apply(sc, log, f.update || gate.UpdateRequested() && f.settings == nil)
+	again := f.repeat - 1
+	if first.verdict.Outcome == replay.Violated || verdict.Outcome == replay.Violated {
+		again = max(again, 1)
+	}
+	if r.log != nil {
+		divergence, err := x.compare(ctx, j, r.log, again)
+		if err != nil {
+			return finished{err: err}
+		}
+		if divergence != nil {
+			verdict = nondeterministic(verdict, *divergence)
+		}
+	}
+	r.options.Verdict, r.options.Scenario = &verdict, c.file()
+	r.result = report.NewResult(log, r.options)
+	r.result.Seconds = time.Since(began).Seconds()
+	if !c.Bundled {
+		r.result.Path, r.result.Line = c.Path, lineOf(c.Path, r.result)
+	}
+	return r
+}
+
+// compare does a job some more times in one new process, and returns the first difference from log.
+func (x *executor) compare(ctx context.Context, j job, log *replay.Log, times int) (*replay.Finding, error) {
+	j.LogFile, j.Verbose = "", false
+	shared := x.newWorker()
+	defer shared.Close()
+	for range times {
+		again, err := x.runOn(ctx, shared, j)
+		if err != nil {
+			return nil, err
+		}
+		other, err := again.read()
+		if err != nil {
+			return nil, err
+		}
+		_ = os.Remove(again.logFile)
+		if other == nil {
+			return nil, fmt.Errorf("%s cannot be run again: %s", log.Header.Name, again.verdict.Findings[0].Message)
+		}
+		if divergence := report.Divergence(log, other); divergence != nil {
+			return divergence, nil
+		}
+	}
+	return nil, nil
+}
+
+// nondeterministic withdraws the blame for a failure that did not come again.
+func nondeterministic(first replay.Verdict, divergence replay.Finding) replay.Verdict {
+	if len(first.Findings) > 0 {
+		failure := first.Findings[0]
+		divergence.Details = append(divergence.Details, "", fmt.Sprintf("The first run ended with %s: %s", failure.Name, failure.Message))
+	}
+	return replay.Verdict{Outcome: replay.Nondeterministic, Findings: []replay.Finding{divergence}, Stats: first.Stats}
+}
+
+func invalid(name, path string, err error) report.Result {
+	verdict := replay.Verdict{Outcome: replay.Invalid, Findings: []replay.Finding{{Outcome: replay.Invalid, Message: err.Error()}}}
+	result := report.NewResult(&replay.Log{Header: replay.Header{Name: name}}, report.Options{Verdict: &verdict})
+	result.Path, result.Line = path, lineOf(path, result)
+	return result
+}
+
+// lineOf returns the line of the scenario's file that the deciding finding blames, or 0.
+func lineOf(path string, result report.Result) (line int) {
+	place, err := regexp.Compile(regexp.QuoteMeta(path) + `:(\d+)`)
+	if err == nil && path != "" && len(result.Findings) > 0 {
+		finding := result.Findings[0]
+		if match := place.FindStringSubmatch(cmp.Or(string(finding.Place), finding.Message)); match != nil {
+			line, _ = strconv.Atoi(match[1])
+		}
+	}
+	return line
+}

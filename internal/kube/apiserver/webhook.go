@@ -1,0 +1,207 @@
+package apiserver
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+)
+
+// reviewUID is the same in every review, so that calling a webhook uses none of the numbers that name objects.
+const reviewUID = "00000000-0000-4000-8000-000000000000"
+
+func (c *call) runMutatingWebhooks(a *admission) error {
+	hooks := c.hooks(mutatingConfigurations, a.operation)
+	lastChange := -1
+	for i := range hooks {
+		before := a.obj
+		if err := c.consult(&hooks[i], a, true); err != nil {
+			return err
+		}
+		if a.obj != before {
+			lastChange = i
+		}
+	}
+	if lastChange < 0 {
+		return nil
+	}
+	// After a change the plugins run again, and so do the earlier webhooks that ask to.
+	if err := c.runPlugins(a); err != nil {
+		return err
+	}
+	for i := range hooks[:lastChange] {
+		if ptr.Deref(hooks[i].ReinvocationPolicy, "") == registrationv1.IfNeededReinvocationPolicy {
+			if err := c.consult(&hooks[i], a, true); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *call) runValidatingWebhooks(a *admission) error {
+	hooks := c.hooks(validatingConfigurations, a.operation)
+	for i := range hooks {
+		if err := c.consult(&hooks[i], a, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// consult calls one webhook. If it is a mutating one and its patch changes anything, a.obj is replaced.
+func (c *call) consult(h *hook, a *admission, mutating bool) error {
+	optional := ptr.Deref(h.FailurePolicy, "") == registrationv1.Ignore
+	switch served := c.serves(h.path); {
+	case !c.concerns(h, a), !served && optional:
+		return nil
+	case !served:
+		return notModelled(fmt.Sprintf("the webhook %s, since no hosted manager serves %s", h.Name, h.path))
+	case len(h.MatchConditions) > 0:
+		return notModelled("the matchConditions of the webhook " + h.Name)
+	}
+	obj, err := c.inReview(a.obj, h.kind)
+	if err != nil {
+		return err
+	}
+	old, err := c.inReview(a.old, h.kind)
+	if err != nil {
+		return err
+	}
+	var reply admissionv1.AdmissionReview
+	if err = c.post(h.path, c.review(h, a.operation, obj, old), &reply); err == nil && reply.Response == nil {
+		err = errors.New("webhook response was absent")
+	}
+	switch {
+	case err != nil && optional:
+		return nil
+	case err != nil:
+		return apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, err))
+	}
+	c.warn(reply.Response.Warnings...)
+	if !reply.Response.Allowed {
+		return denial(h.Name, ptr.Deref(reply.Response.Result, metav1.Status{}))
+	}
+	if !mutating || len(reply.Response.Patch) == 0 {
+		return nil
+	}
+	if err := c.takePatch(a, obj, reply.Response.Patch); err != nil {
+		return apierrors.NewInternalError(fmt.Errorf("admission webhook %q: %w", h.Name, err))
+	}
+	return nil
+}
+
+// inReview converts an object under review, which may be nil or a subresource's own type, to another version.
+func (c *call) inReview(obj kinds.Object, kind *kinds.Kind) (kinds.Object, error) {
+	if obj == nil || obj.GetObjectKind().GroupVersionKind().Kind != kind.GVK.Kind {
+		return obj, nil
+	}
+	return c.convert(c.table, obj, kind)
+}
+
+func (c *call) review(h *hook, operation admissionv1.Operation, obj, old kinds.Object) *admissionv1.AdmissionReview {
+	shown, asked := h.kind.GVK, c.kind.GVK
+	if obj != nil && c.req.Subresource != "" && obj.GetObjectKind().GroupVersionKind().Kind != asked.Kind {
+		shown = obj.GetObjectKind().GroupVersionKind()
+		asked = shown
+	}
+	var options runtime.Object
+	switch operation {
+	case admissionv1.Create:
+		options = c.createOptions()
+	case admissionv1.Update:
+		options = c.updateOptions()
+	default:
+		options = c.deleteOptions()
+	}
+	namespace, name := c.key.namespace, c.key.name
+	if c.kind.Resource == namespaces {
+		namespace = name
+	}
+	if c.req.Verb == DeleteCollection {
+		name = "" // Only the old object says which one it is.
+	}
+	return &admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
+		Request: &admissionv1.AdmissionRequest{
+			UID: reviewUID, Operation: operation, Namespace: namespace, Name: name, DryRun: ptr.To(c.dryRun),
+			Kind: metav1.GroupVersionKind(shown), Resource: metav1.GroupVersionResource(h.kind.GVR()), SubResource: c.req.Subresource,
+			RequestKind: ptr.To(metav1.GroupVersionKind(asked)), RequestResource: ptr.To(metav1.GroupVersionResource(c.kind.GVR())), RequestSubResource: c.req.Subresource,
+			UserInfo: authenticationv1.UserInfo{Username: "admin", Groups: []string{"system:masters", "system:authenticated"}},
+			Object:   runtime.RawExtension{Object: obj}, OldObject: runtime.RawExtension{Object: old}, Options: runtime.RawExtension{Object: options},
+		},
+	}
+}
+
+func (s *Server) post(path string, review, reply runtime.Object) error {
+	body, err := json.Marshal(review)
+	if err != nil {
+		return err
+	}
+	if body, err = s.options.Webhooks.Post(path, body); err != nil {
+		return fmt.Errorf("failed to call webhook: %w", err)
+	}
+	return json.Unmarshal(body, reply)
+}
+
+func denial(webhook string, status metav1.Status) error {
+	status.Status, status.Code = metav1.StatusFailure, max(status.Code, http.StatusBadRequest)
+	why := " without explanation"
+	if reason := cmp.Or(status.Message, string(status.Reason)); reason != "" {
+		why = ": " + reason
+	}
+	status.Message = fmt.Sprintf("admission webhook %q denied the request%s", webhook, why)
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// takePatch applies a webhook's patch to the object that it was shown.
+func (c *call) takePatch(a *admission, shown kinds.Object, patch []byte) error {
+	operations, err := jsonpatch.DecodePatch(patch)
+	if err != nil || len(operations) == 0 {
+		return err
+	}
+	if shown == nil {
+		return errors.New("attempted to modify the object, which is not supported for this operation")
+	}
+	document, err := json.Marshal(shown)
+	if err != nil {
+		return err
+	}
+	if document, err = operations.Apply(document); err != nil {
+		return err
+	}
+	obj, _, err := decodeLike(shown, document)
+	if err != nil {
+		return err
+	}
+	obj.GetObjectKind().SetGroupVersionKind(shown.GetObjectKind().GroupVersionKind())
+	if obj, err = c.inReview(obj, c.kind); err != nil {
+		return err
+	}
+	if custom, ok := obj.(*unstructured.Unstructured); ok {
+		if _, err := c.prune(custom); err != nil {
+			return err
+		}
+	}
+	if obj.GetObjectKind().GroupVersionKind() == c.kind.GVK {
+		c.setDefaults(obj)
+	}
+	if !equality.Semantic.DeepEqual(obj, a.obj) {
+		a.obj = obj
+	}
+	return nil
+}

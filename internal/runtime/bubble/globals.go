@@ -1,0 +1,127 @@
+package bubble
+
+import (
+	"context"
+	cryptorand "crypto/rand"
+	"io"
+	"math/rand"
+	randv2 "math/rand/v2"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/google/uuid"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/features"
+	"k8s.io/klog/v2"
+
+	"github.com/reconsim/reconsim/internal/runtime/exact"
+)
+
+// Settings are the process-wide things that a run takes over, and gives back afterwards.
+type Settings struct {
+	// Seed seeds the global random sources.
+	Seed int64
+	// Logger receives what is written through klog.
+	Logger logr.Logger
+	// Panicked is called on a goroutine whose panic a Kubernetes library has caught.
+	Panicked func(value any)
+	// Exited is called on a goroutine that has asked klog to end the process. If it reports true, only the goroutine ends.
+	Exited func(status int) bool
+}
+
+// install is called inside the bubble, and restore outside it.
+func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
+	exact.Seed(s.Seed)
+
+	debug, hadDebug := os.LookupEnv("GODEBUG")
+	_ = os.Setenv("GODEBUG", strings.TrimPrefix(debug+",randseednop=0,tracebacklabels=1", ",")) // The name and value are valid.
+	seedGlobals(s.Seed)
+
+	realRandom := cryptorand.Reader
+	nobody := NewOwner("", s.Seed)
+	cryptorand.Reader = ownersRandom{cryptoStream, nobody, realRandom}
+	uuid.SetRand(ownersRandom{uuidStream, nobody, realRandom})
+
+	logging := klog.CaptureState()
+	klog.SetLoggerWithOptions(s.Logger, klog.ContextualLogger(true))
+	exit := klog.OsExit
+	klog.OsExit = func(status int) {
+		if s.Exited(status) {
+			runtime.Goexit()
+		}
+		exit(status)
+	}
+
+	// The stock error handlers include a rate limit on real time, which would sleep for virtual years.
+	errorHandlers, panicHandlers, reallyCrash := utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash
+	utilruntime.ErrorHandlers = []utilruntime.ErrorHandler{func(_ context.Context, err error, message string, values ...any) {
+		s.Logger.Error(err, message, values...)
+	}}
+	utilruntime.PanicHandlers = []func(context.Context, any){func(_ context.Context, value any) { s.Panicked(value) }}
+	utilruntime.ReallyCrash = false
+
+	// Waiting on a channel that was made outside the bubble would stop the clock.
+	neverStop := wait.NeverStop
+	wait.NeverStop = runEnded
+
+	gates := features.FeatureGates()
+	features.ReplaceFeatureGates(orderedLists{gates})
+
+	return func() {
+		features.ReplaceFeatureGates(gates)
+		wait.NeverStop = neverStop
+		utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash = errorHandlers, panicHandlers, reallyCrash
+		klog.OsExit = exit
+		logging.Restore()
+		uuid.SetRand(nil)
+		cryptorand.Reader = realRandom
+		seedGlobals(randv2.Int64())
+		if hadDebug {
+			_ = os.Setenv("GODEBUG", debug)
+		} else {
+			_ = os.Unsetenv("GODEBUG")
+		}
+		forgetMarks()
+	}
+}
+
+// Reseed restarts the global source of jitter. Goroutines that draw from it together, as when
+// they are cancelled, may leave it in any state.
+func (b *Bubble) Reseed(seed int64) {
+	rand.Seed(seed) //nolint:staticcheck // Libraries draw their jitter from the global source.
+}
+
+func seedGlobals(seed int64) {
+	rand.Seed(seed) //nolint:staticcheck // Libraries draw their jitter from the global source.
+	utilrand.Seed(seed)
+}
+
+// ownersRandom gives seeded bytes to the run's goroutines, and real ones to the rest of the process.
+type ownersRandom struct {
+	stream int
+	// nobody stands for the goroutines of time.AfterFunc, which inherit no owner.
+	nobody *Owner
+	real   io.Reader
+}
+
+func (r ownersRandom) Read(p []byte) (int, error) {
+	if owner := currentMark().owner; owner != nil {
+		return owner.read(r.stream, p)
+	}
+	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Only a bubble's clock lacks a monotonic reading.
+		return r.nobody.read(r.stream, p)
+	}
+	return r.real.Read(p)
+}
+
+// orderedLists makes informers list and then watch. A streaming list passes through a map, which loses its order.
+type orderedLists struct{ features.Gates }
+
+func (g orderedLists) Enabled(feature features.Feature) bool {
+	return feature != features.WatchListClient && g.Gates.Enabled(feature)
+}
