@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reconsim/reconsim/internal/checks/reads"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -62,15 +63,11 @@ func isTransient(call *replay.Call) bool {
 	return call.Fault != "" || call.Code >= replay.CodeGaveUp || call.Code == http.StatusTooManyRequests || call.Reason == "Conflict"
 }
 
-func sameRequest(a, b *replay.Call) bool {
-	return a.Service == b.Service && a.Verb == b.Verb && a.Ref == b.Ref && a.Subresource == b.Subresource
-}
-
 // failures holds the failed calls of a pass that no retry has made good.
 type failures []*replay.Event
 
 func (f *failures) note(event *replay.Event) {
-	*f = slices.DeleteFunc(*f, func(earlier *replay.Event) bool { return sameRequest(earlier.Call, event.Call) })
+	*f = slices.DeleteFunc(*f, func(earlier *replay.Event) bool { return reads.SameRequest(earlier.Call, event.Call) })
 	if event.Call.Failed() {
 		*f = append(*f, event)
 	}
@@ -116,4 +113,14 @@ func fieldAt(object *replay.Object, path string) any {
 	}
 	value, _, _ := unstructured.NestedFieldNoCopy(fields, strings.Split(path, ".")...)
 	return value
+}
+
+// storedBefore returns the target of a call as it was when the call arrived, or nil.
+func storedBefore(run *Run, call *replay.Event) *replay.Object {
+	for _, change := range call.Changes {
+		if nameOf(change.Ref) == nameOf(call.Call.Ref) {
+			return change.Before
+		}
+	}
+	return run.State().Get(call.Call.Ref)
 }

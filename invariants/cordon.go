@@ -42,7 +42,7 @@ func CordonAlwaysPatched(p Cordon) Invariant {
 	excuse, err := pattern("unlessError", p.UnlessError)
 	return ready("cordon-always-patched", err, func() Observer {
 		return (&cordons{
-			Cordon: p, excuse: excuse, pods: newSightings(pods), nodes: newSightings(nodes),
+			Cordon: p, excuse: excuse,
 			passes: map[actorPass]*drainPass{}, lifted: map[string]*replay.Event{},
 		}).observe
 	})
@@ -50,9 +50,8 @@ func CordonAlwaysPatched(p Cordon) Invariant {
 
 type cordons struct {
 	Cordon
-	excuse      func(message string) bool
-	pods, nodes *sightings
-	passes      map[actorPass]*drainPass
+	excuse func(message string) bool
+	passes map[actorPass]*drainPass
 	// lifted holds the event that last uncordoned each node.
 	lifted map[string]*replay.Event
 }
@@ -78,8 +77,6 @@ func (c *cordons) cordoned(object *replay.Object) bool {
 }
 
 func (c *cordons) observe(run *Run, event *replay.Event) {
-	c.pods.observe(run, event)
-	c.nodes.observe(run, event)
 	for _, change := range event.Changes {
 		if change.Ref.Resource == nodes && c.cordoned(change.Before) && !c.cordoned(change.Object) {
 			c.lifted[change.Ref.Name] = event
@@ -124,7 +121,7 @@ func (c *cordons) noteCall(run *Run, key actorPass, event *replay.Event) {
 		}
 		return
 	}
-	read, _ := c.pods.read(run, event, call.Ref)
+	read, _ := run.reads().MayRestOn(event, call.Ref)
 	read = slices.DeleteFunc(append(read, storedBefore(run, event)), func(pod *replay.Object) bool {
 		return pod == nil || typed[corev1.Pod](pod).Spec.NodeName == ""
 	})
@@ -134,7 +131,7 @@ func (c *cordons) noteCall(run *Run, key actorPass, event *replay.Event) {
 	ref := replay.Ref{Resource: nodes, Name: typed[corev1.Pod](read[0]).Spec.NodeName}
 	d := pass.drains[ref.Name]
 	if d == nil {
-		versions, _ := c.nodes.read(run, event, ref)
+		versions, _ := run.reads().MayRestOn(event, ref)
 		d = &drain{node: run.State().Get(ref), shown: event, sawCordon: slices.ContainsFunc(versions, c.cordoned)}
 		pass.drains[ref.Name] = d
 		run.Judged()

@@ -26,7 +26,7 @@ func NonEvictableNeverEvicted(p Eviction) Invariant {
 	active := p.active()
 	return ready("non-evictable-never-evicted", p.Validate(), func() Observer {
 		return (&evictions{
-			Eviction: p, active: active, selector: selector, pods: newSightings(pods),
+			Eviction: p, active: active, selector: selector,
 			replicas: map[types.UID]int{}, shrank: map[types.UID]*replay.Event{}, budgetChanged: map[string]*replay.Event{},
 			budgets: map[string]map[string]labels.Selector{},
 		}).observe
@@ -37,7 +37,6 @@ type evictions struct {
 	Eviction
 	active   []string
 	selector labels.Selector
-	pods     *sightings
 	healedAt time.Duration
 
 	// replicas counts each owner's pods, and shrank holds the event that left it with too few.
@@ -49,7 +48,6 @@ type evictions struct {
 }
 
 func (v *evictions) observe(run *Run, event *replay.Event) {
-	v.pods.observe(run, event)
 	v.healedAt = healedAt(v.healedAt, event)
 	if from(event, v.Controller, v.Reconciler) {
 		if isEviction(event) {
@@ -74,13 +72,13 @@ func (v *evictions) considers(run *Run, event *replay.Event) bool {
 		if seen.Resource != pods {
 			return false
 		}
-		pod := typed[corev1.Pod](v.pods.version(run, seen.Ref, seen.ResourceVersion))
+		pod := typed[corev1.Pod](run.reads().Object(seen.Ref, seen.ResourceVersion))
 		return pod != nil && v.protection(run, event, pod, event.Seq) != ""
 	})
 }
 
 func (v *evictions) judge(run *Run, event *replay.Event) {
-	versions, shownAt := v.pods.read(run, event, event.Call.Ref)
+	versions, shownAt := run.reads().MayRestOn(event, event.Call.Ref)
 	if stored := storedBefore(run, event); len(versions) == 0 && stored != nil {
 		versions = append(versions, stored)
 	}
@@ -90,7 +88,7 @@ func (v *evictions) judge(run *Run, event *replay.Event) {
 	run.Judged()
 	var reason string
 	for _, version := range slices.Backward(versions) {
-		if reason = v.protection(run, event, typed[corev1.Pod](version), v.pods.since(run, event)); reason == "" {
+		if reason = v.protection(run, event, typed[corev1.Pod](version), run.reads().Since(event)); reason == "" {
 			return
 		}
 	}

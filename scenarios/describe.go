@@ -58,51 +58,42 @@ func (c Call) String() string {
 	return join(verb, target, subresource, phrase("of", c.Service), phrase("in", c.Namespace), phrase("by", actor), nth(c.Nth))
 }
 
-// String gives a short form such as "patch node/a".
-func (s Step) String() string {
-	switch {
-	case len(s.Apply) > 1:
-		return fmt.Sprintf("apply %s and %d more", s.Apply[0], len(s.Apply)-1)
-	case len(s.Apply) == 1:
-		return "apply " + s.Apply[0].String()
-	case s.Patch != nil:
-		return join("patch", s.Patch.Object, s.Patch.Subresource)
-	case s.Delete != nil:
-		return join("delete", s.Delete.Object, s.Delete.Objects, s.Delete.Selector)
-	case s.Wait != nil:
-		return "wait " + s.Wait.String()
-	case s.Settle:
-		return "settle"
-	case s.Expect != nil:
-		return join("expect", s.Expect.subject(), phrase("within", s.Expect.Within))
-	}
-	return s.fault()
+func (p *Patch) describe() string { return join("patch", p.Object, p.Subresource) }
+
+func (d *Delete) describe() string { return join("delete", d.Object, d.Objects, d.Selector) }
+
+func (e *Expect) describe() string { return join("expect", e.subject(), phrase("within", e.Within)) }
+
+func (f *Fail) describe() string {
+	return join("fail", f.Call.String(), phrase("with", f.Code), times(f.Times))
 }
 
-func (s Step) fault() string {
-	switch {
-	case s.Fail != nil:
-		return join("fail", s.Fail.Call.String(), phrase("with", s.Fail.Code), times(s.Fail.Times))
-	case s.LoseReply != nil:
-		return join("lose the reply to", s.LoseReply.Call.String(), times(s.LoseReply.Times))
-	case s.Delay != nil:
-		return join("delay", s.Delay.Call.String(), phrase("for", s.Delay.For))
-	case s.Crash != nil:
-		return join("crash", s.Crash.Controller, phrase("after", s.Crash.After), phrase("for", s.Crash.DownFor))
-	case s.Lag != nil:
-		return join("lag", watches(s.Lag.Controller, s.Lag.Resource), phrase("for", s.Lag.For))
-	case s.ExpireWatch != nil:
-		return join("expire", watches(s.ExpireWatch.Controller, s.ExpireWatch.Resource))
-	case s.StopKubelet != nil:
-		return join("stop the kubelet of", s.StopKubelet.Node, phrase("for", s.StopKubelet.For))
-	case s.Interleave != nil:
-		var steps []string
-		for _, step := range s.Interleave.Steps {
-			steps = append(steps, step.String())
-		}
-		return join("interleave", strings.Join(steps, ", "), "before", s.Interleave.Before.String())
+func (lose *LoseReply) describe() string {
+	return join("lose the reply to", lose.Call.String(), times(lose.Times))
+}
+
+func (d *Delay) describe() string { return join("delay", d.Call.String(), phrase("for", d.For)) }
+
+func (crash *Crash) describe() string {
+	return join("crash", crash.Controller, phrase("after", crash.After), phrase("for", crash.DownFor))
+}
+
+func (l *Lag) describe() string {
+	return join("lag", watches(l.Controller, l.Resource), phrase("for", l.For))
+}
+
+func (e *ExpireWatch) describe() string { return join("expire", watches(e.Controller, e.Resource)) }
+
+func (k *StopKubelet) describe() string {
+	return join("stop the kubelet of", k.Node, phrase("for", k.For))
+}
+
+func (i *Interleave) describe() string {
+	var steps []string
+	for _, step := range i.Steps {
+		steps = append(steps, step.String())
 	}
-	return "nothing"
+	return join("interleave", strings.Join(steps, ", "), "before", i.Before.String())
 }
 
 func watches(controller, resource string) string {
@@ -130,7 +121,7 @@ func (d Departure) String() string {
 		return phrase("shuffle with seed", d.Shuffle)
 	}
 	if d.Hold == nil {
-		return d.step().fault()
+		return d.Step().String()
 	}
 	hold, action := d.Hold, ""
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,67 +17,30 @@ import (
 // It shares all [Fields] with the original: replace those instead of changing them.
 func (s *Scenario) Clone() *Scenario {
 	c := *s
-	c.Controllers, c.StandIns, c.Pods = slices.Clone(s.Controllers), maps.Clone(s.StandIns), slices.Clone(s.Pods)
-	c.Objects, c.Steps = slices.Clone(s.Objects), cloneSteps(s.Steps)
-	c.Invariants, c.Checks, c.Schedule = slices.Clone(s.Invariants), slices.Clone(s.Checks), slices.Clone(s.Schedule)
-	for i := range c.Invariants {
-		v := &c.Invariants[i]
-		v.Calls, v.AtMost, v.AtLeast = clone(v.Calls), clone(v.AtMost), clone(v.AtLeast)
-	}
-	for i := range c.Checks {
-		c.Checks[i].Waive = slices.Clone(c.Checks[i].Waive)
-	}
-	for i := range c.Schedule {
-		d := &c.Schedule[i]
-		fault := d.step().clone()
-		d.Fail, d.LoseReply, d.Crash, d.Interleave = fault.Fail, fault.LoseReply, fault.Crash, fault.Interleave
-		if d.Hold = clone(d.Hold); d.Hold != nil {
-			h := d.Hold
-			h.Call, h.Watch, h.Reconcile, h.StandIn = clone(h.Call), clone(h.Watch), clone(h.Reconcile), clone(h.StandIn)
-		}
-	}
-	c.Settle.Heartbeats = slices.Clone(s.Settle.Heartbeats)
-	e := &c.Explore
-	e.Only, e.Skip, e.Controllers = slices.Clone(e.Only), slices.Clone(e.Skip), slices.Clone(e.Controllers)
-	e.Resources, e.Codes, e.Durations = slices.Clone(e.Resources), slices.Clone(e.Codes), slices.Clone(e.Durations)
+	c.StandIns = maps.Clone(s.StandIns)
+	unshare(reflect.ValueOf(&c).Elem())
 	return &c
 }
 
-func clone[T any](p *T) *T {
-	if p == nil {
-		return nil
+// unshare replaces each pointer and slice inside a value with a copy, so that no new field can be forgotten.
+func unshare(v reflect.Value) {
+	switch {
+	case !v.CanSet() || v.IsZero():
+	case v.Kind() == reflect.Pointer:
+		copied := reflect.New(v.Type().Elem())
+		copied.Elem().Set(v.Elem())
+		v.Set(copied)
+		unshare(v.Elem())
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			unshare(v.Index(i))
+		}
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			unshare(v.Field(i))
+		}
 	}
-	return new(*p)
-}
-
-func cloneSteps(steps []Step) []Step {
-	steps = slices.Clone(steps)
-	for i := range steps {
-		steps[i] = steps[i].clone()
-	}
-	return steps
-}
-
-func (s Step) clone() Step {
-	s.Apply, s.Wait = slices.Clone(s.Apply), clone(s.Wait)
-	s.Fail, s.LoseReply, s.Delay, s.Lag = clone(s.Fail), clone(s.LoseReply), clone(s.Delay), clone(s.Lag)
-	s.ExpireWatch, s.StopKubelet = clone(s.ExpireWatch), clone(s.StopKubelet)
-	if s.Patch = clone(s.Patch); s.Patch != nil {
-		s.Patch.JSON = slices.Clone(s.Patch.JSON)
-	}
-	if s.Delete = clone(s.Delete); s.Delete != nil {
-		s.Delete.GracePeriod = clone(s.Delete.GracePeriod)
-	}
-	if s.Expect = clone(s.Expect); s.Expect != nil {
-		s.Expect.Count = clone(s.Expect.Count)
-	}
-	if s.Crash = clone(s.Crash); s.Crash != nil {
-		s.Crash.After = clone(s.Crash.After)
-	}
-	if s.Interleave = clone(s.Interleave); s.Interleave != nil {
-		s.Interleave.Steps = cloneSteps(s.Interleave.Steps)
-	}
-	return s
 }
 
 // Set changes a controller's config as the flag --set does: "web.retry.limit=3". The value is read

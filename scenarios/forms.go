@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/choices"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
@@ -33,7 +32,7 @@ func (l *loader) special(key string, n *yamlfile.Node, into any) (done bool, err
 		err = l.named("a check", n, into, &into.Name)
 	case *Delete:
 		err = cmp.Or(l.named(key, n, into, &into.Object), l.refuseZero(n, "to delete all that match", "count"))
-		for _, policy := range choices.Propagations {
+		for _, policy := range words.Propagations {
 			if strings.EqualFold(into.Propagation, policy) {
 				into.Propagation = policy
 			}

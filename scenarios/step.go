@@ -3,22 +3,22 @@ package scenarios
 // Step is one step of a history. Exactly one of its fields, apart from At, is set.
 type Step struct {
 	// Apply creates or updates each manifest, as kubectl apply does.
-	Apply  []Manifest `json:"apply,omitempty"`
-	Patch  *Patch     `json:"patch,omitempty"`
-	Delete *Delete    `json:"delete,omitempty"`
-	Wait   *Duration  `json:"wait,omitempty"`
+	Apply  []Manifest `json:"apply,omitempty" role:"history"`
+	Patch  *Patch     `json:"patch,omitempty" role:"history"`
+	Delete *Delete    `json:"delete,omitempty" role:"history"`
+	Wait   *Duration  `json:"wait,omitempty" role:"history"`
 	// Settle is written as the bare word.
-	Settle bool    `json:"settle,omitempty"`
-	Expect *Expect `json:"expect,omitempty"`
+	Settle bool    `json:"settle,omitempty" role:"history"`
+	Expect *Expect `json:"expect,omitempty" role:"history"`
 
-	Fail        *Fail        `json:"fail,omitempty"`
-	LoseReply   *LoseReply   `json:"loseReply,omitempty"`
-	Delay       *Delay       `json:"delay,omitempty"`
-	Crash       *Crash       `json:"crash,omitempty"`
-	Lag         *Lag         `json:"lag,omitempty"`
-	ExpireWatch *ExpireWatch `json:"expireWatch,omitempty"`
-	StopKubelet *StopKubelet `json:"stopKubelet,omitempty"`
-	Interleave  *Interleave  `json:"interleave,omitempty"`
+	Fail        *Fail        `json:"fail,omitempty" role:"fault"`
+	LoseReply   *LoseReply   `json:"loseReply,omitempty" role:"fault"`
+	Delay       *Delay       `json:"delay,omitempty" role:"fault"`
+	Crash       *Crash       `json:"crash,omitempty" role:"fault"`
+	Lag         *Lag         `json:"lag,omitempty" role:"fault"`
+	ExpireWatch *ExpireWatch `json:"expireWatch,omitempty" role:"fault"`
+	StopKubelet *StopKubelet `json:"stopKubelet,omitempty" role:"mishap"`
+	Interleave  *Interleave  `json:"interleave,omitempty" role:"mishap"`
 
 	At Position `json:"-"`
 }

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/reconsim/reconsim/internal/choices"
 	"github.com/reconsim/reconsim/internal/text/words"
 )
 
@@ -164,7 +163,7 @@ func (c Check) validate() error {
 }
 
 func (r PodRule) validate() error {
-	return cmp.Or(checkChoice("outcome", r.Outcome, choices.PodOutcomes), checkSelector(r.Selector), checkDurations(r.StartAfter, r.StopAfter, r.RunFor))
+	return cmp.Or(checkChoice("outcome", r.Outcome, words.PodOutcomes), checkSelector(r.Selector), checkDurations(r.StartAfter, r.StopAfter, r.RunFor))
 }
 
 // validateStart keeps the start where the virtual clock, which begins in 2000 and counts nanoseconds, can go.

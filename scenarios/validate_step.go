@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/choices"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/internal/text/yamlfile"
 )
@@ -26,46 +25,7 @@ func (s *Scenario) validateSteps(steps []Step) error {
 	return nil
 }
 
-func (s *Scenario) validateStep(step Step) error {
-	actions := count(len(step.Apply) > 0, step.Patch != nil, step.Delete != nil, step.Wait != nil, step.Settle, step.Expect != nil,
-		step.Fail != nil, step.LoseReply != nil, step.Delay != nil, step.Crash != nil, step.Lag != nil,
-		step.ExpireWatch != nil, step.StopKubelet != nil, step.Interleave != nil)
-	switch {
-	case actions == 0:
-		return errors.New("the step does nothing; give it one of " + words.Or(stepNames))
-	case actions > 1:
-		return errors.New(`a step has one action; start each with its own "-"`)
-	case step.Patch != nil:
-		return step.Patch.validate()
-	case step.Delete != nil:
-		return step.Delete.validate()
-	case step.Wait != nil:
-		return checkDurations(*step.Wait)
-	case step.Expect != nil:
-		return step.Expect.validate()
-	case step.Fail != nil:
-		return cmp.Or(s.validateCall(step.Fail.Call), checkCode(step.Fail.Code), checkCount("times", step.Fail.Times), checkDurations(step.Fail.RetryAfter))
-	case step.LoseReply != nil:
-		return s.validateLoseReply(step.LoseReply)
-	case step.Delay != nil:
-		return cmp.Or(s.validateCall(step.Delay.Call), checkLength(step.Delay.For))
-	case step.Crash != nil:
-		return s.validateCrash(step.Crash)
-	case step.Lag != nil:
-		return cmp.Or(s.requireController(step.Lag.Controller), checkLength(step.Lag.For))
-	case step.ExpireWatch != nil:
-		return s.requireController(step.ExpireWatch.Controller)
-	case step.StopKubelet != nil:
-		return cmp.Or(checkName("node", step.StopKubelet.Node, false), checkDurations(step.StopKubelet.For))
-	case step.Interleave != nil && len(step.Interleave.Steps) == 0:
-		return errors.New("interleave needs steps")
-	case step.Interleave != nil:
-		return cmp.Or(s.validateCall(step.Interleave.Before), s.validateSteps(step.Interleave.Steps))
-	}
-	return validateManifests(step.Apply)
-}
-
-func (p *Patch) validate() error {
+func (p *Patch) validate(*Scenario) error {
 	if count(len(p.Merge) > 0, len(p.JSON) > 0) != 1 {
 		return errors.New("patch needs either merge or json, with something in it")
 	}
@@ -81,7 +41,7 @@ func (p *Patch) validate() error {
 	return checkObjectName(p.Object)
 }
 
-func (d *Delete) validate() error {
+func (d *Delete) validate(*Scenario) error {
 	if d.GracePeriod != nil {
 		if time.Duration(*d.GracePeriod)%time.Second != 0 {
 			return fmt.Errorf("the gracePeriod %s is not a whole number of seconds", *d.GracePeriod)
@@ -103,10 +63,10 @@ func (d *Delete) validate() error {
 	default:
 		target = checkSelector(d.Selector)
 	}
-	return cmp.Or(target, checkChoice("propagation", d.Propagation, choices.Propagations))
+	return cmp.Or(target, checkChoice("propagation", d.Propagation, words.Propagations))
 }
 
-func (e *Expect) validate() error {
+func (e *Expect) validate(*Scenario) error {
 	switch {
 	case count(e.Object != "", e.Objects != "", e.CEL != "") != 1:
 		return errors.New("expect needs exactly one of object, objects and cel")
@@ -128,19 +88,44 @@ func (e *Expect) validate() error {
 	return checkDurations(e.Within)
 }
 
-func (s *Scenario) validateLoseReply(lose *LoseReply) error {
+func (lose *LoseReply) validate(s *Scenario) error {
 	if lose.Call.Service == "" && slices.Contains([]string{"get", "list", "watch"}, lose.Call.Verb) {
 		return fmt.Errorf("loseReply is for writes; to refuse a %s, use fail with code 504", lose.Call.Verb)
 	}
 	return cmp.Or(s.validateCall(lose.Call), checkCount("times", lose.Times))
 }
 
-func (s *Scenario) validateCrash(crash *Crash) error {
+func (crash *Crash) validate(s *Scenario) error {
 	err := cmp.Or(s.requireController(crash.Controller), checkDurations(crash.DownFor))
 	if crash.After != nil {
 		return cmp.Or(err, s.validateCall(*crash.After))
 	}
 	return err
+}
+
+func (f *Fail) validate(s *Scenario) error {
+	return cmp.Or(s.validateCall(f.Call), checkCode(f.Code), checkCount("times", f.Times), checkDurations(f.RetryAfter))
+}
+
+func (d *Delay) validate(s *Scenario) error {
+	return cmp.Or(s.validateCall(d.Call), checkLength(d.For))
+}
+
+func (l *Lag) validate(s *Scenario) error {
+	return cmp.Or(s.requireController(l.Controller), checkLength(l.For))
+}
+
+func (e *ExpireWatch) validate(s *Scenario) error { return s.requireController(e.Controller) }
+
+func (k *StopKubelet) validate(*Scenario) error {
+	return cmp.Or(checkName("node", k.Node, false), checkDurations(k.For))
+}
+
+func (i *Interleave) validate(s *Scenario) error {
+	if len(i.Steps) == 0 {
+		return errors.New("interleave needs steps")
+	}
+	return cmp.Or(s.validateCall(i.Before), s.validateSteps(i.Steps))
 }
 
 func (s *Scenario) validateCall(call Call) error {
@@ -159,24 +144,19 @@ func (c Call) validate() error {
 	case c.Verb == "apply":
 		return errors.New(`a server-side apply has the verb "patch"`)
 	}
-	return cmp.Or(checkChoice("verb", c.Verb, choices.Verbs), checkCount("nth", c.Nth))
+	return cmp.Or(checkChoice("verb", c.Verb, words.Verbs), checkCount("nth", c.Nth))
 }
 
 func (s *Scenario) validateDeparture(d Departure) error {
 	switch {
-	case count(d.Hold != nil, d.Fail != nil, d.LoseReply != nil, d.Crash != nil, d.Interleave != nil, d.Shuffle != 0) != 1:
+	case len(d.Step().actions())+count(d.Hold != nil, d.Shuffle != 0) != 1:
 		return errors.New("a departure has exactly one of " + words.Or(yamlfile.Keys(&d)))
 	case d.Hold != nil:
 		return cmp.Or(s.validateHold(d.Hold), checkDurations(d.Hold.For))
 	case d.Shuffle != 0:
 		return nil
 	}
-	return s.validateStep(d.step())
-}
-
-// step returns the fault of a departure as the step that has the same form.
-func (d Departure) step() Step {
-	return Step{Fail: d.Fail, LoseReply: d.LoseReply, Crash: d.Crash, Interleave: d.Interleave}
+	return s.validateStep(d.Step())
 }
 
 func (s *Scenario) validateHold(hold *Hold) error {

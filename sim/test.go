@@ -70,9 +70,9 @@ func testScenario(program *runner.Program, scenario *scenarios.Scenario, testNam
 
 	verdict := gate.Apply(scenario, log, gate.UpdateRequested())
 	if log.Verdict().Outcome == replay.Violated && verdict.Outcome != replay.Passed {
-		// A failure is run again before it is blamed.
-		if divergence := report.Divergence(log, runner.Run(program, scenario, runner.Options{}).Log()); divergence != nil {
-			verdict.Outcome, verdict.Findings = replay.Nondeterministic, append([]replay.Finding{*divergence}, verdict.Findings...)
+		again := func() (*replay.Log, error) { return runner.Run(program, scenario, runner.Options{}).Log(), nil }
+		if divergence, _ := gate.Confirm(log, 1, again); divergence != nil {
+			verdict = gate.Withdraw(verdict, *divergence)
 		}
 	}
 	*log.Verdict() = verdict

@@ -16,12 +16,11 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
-	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/internal/settle"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -38,9 +37,11 @@ type Program struct {
 type Config struct {
 	Scenario *scenarios.Scenario
 	// Programs has one entry for each of the scenario's controllers.
-	Programs   []Program
-	Start      time.Time
-	Invariants []invariants.Invariant
+	Programs []Program
+	Start    time.Time
+	// NewJudge is given the state that the engine keeps, and NewPlayer the cluster that steps act on.
+	NewJudge  func(*replay.State) Judge
+	NewPlayer func(Cluster) Player
 	// Baseline, if set, is logged before the final settling. Probe asks for the probes after it.
 	Baseline *replay.Baseline
 	Probe    bool
@@ -49,6 +50,22 @@ type Config struct {
 	// Logged is told of each event, and Logger gets the controllers' own logging.
 	Logged func(*replay.Event)
 	Logger logr.Logger
+}
+
+// Judge is shown each event once its changes are in the state. A finding ends the run.
+type Judge interface {
+	Observe(*replay.Event)
+	Findings() []replay.Finding
+	// Conclude adds the invariants that had nothing to judge, unless that is allowed.
+	Conclude(allowIdle bool) []replay.Finding
+	Judged() map[string]int
+}
+
+// Player carries out a scenario's steps.
+type Player interface {
+	Play(number int, step scenarios.Step) error
+	// Check finds what is wrong with a step short of carrying it out.
+	Check(scenarios.Step) error
 }
 
 // Result is a finished run. Its last event holds the verdict.
@@ -75,7 +92,8 @@ type engine struct {
 	bubble   *bubble.Bubble
 	server   *apiserver.Server
 	standIns *standin.Set
-	panel    *judge.Panel
+	judge    Judge
+	player   Player
 	limits   limits
 	seed     int64
 	// scenarioKinds names the built-in kinds and all that the scenario defines.
@@ -83,14 +101,16 @@ type engine struct {
 
 	controllers []*controller
 	events      []*replay.Event
+	state       *replay.State
 	lastReads   lastReads
 	findings    []replay.Finding
 	stats       replay.Stats
 	secrets     secrets
-	applied     map[replay.Ref]scenarios.Fields
+	// writes counts controllers' requests for changes.
+	writes int
 
 	agenda   agenda
-	settling settling
+	settling *settle.Tracker
 	faults   faults
 
 	// stopped is set when the run's outcome is known, and closing once it has stopped logging.
@@ -112,9 +132,10 @@ type engine struct {
 
 // Run runs a valid scenario.
 func Run(config Config) Result {
-	e := &engine{Config: config, panel: judge.NewPanel(config.Start, config.Invariants...), seed: config.Scenario.Seed, lastReads: lastReads{}}
+	e := &engine{Config: config, state: &replay.State{}, seed: config.Scenario.Seed, lastReads: lastReads{}}
 	e.limits = newLimits(config.Scenario)
-	e.settling.waivers, e.settling.heartbeats = judge.NewWaivers(config.Scenario, judge.Converges), judge.NewHeartbeats(config.Scenario)
+	e.judge, e.player = config.NewJudge(e.state), config.NewPlayer(Cluster{e})
+	e.settling = settle.NewTracker(config.Scenario, e.agenda.nextTurn)
 	for _, departure := range config.Scenario.Schedule {
 		e.seed = cmp.Or(departure.Shuffle, e.seed)
 	}
@@ -127,7 +148,7 @@ func Run(config Config) Result {
 	})
 	e.conclude(left.Leaked)
 	defer e.release()
-	return Result{Events: e.events, State: e.panel.State(), Departures: e.faults.drawn, Poisoned: left.Spinning}
+	return Result{Events: e.events, State: e.state, Departures: e.faults.drawn, Poisoned: left.Spinning}
 }
 
 func (e *engine) run() {

@@ -1,15 +1,14 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -49,11 +48,11 @@ type faults struct {
 	// off is set once liveness has been judged.
 	off bool
 
-	// dice, for a seed, draws up to allowance short holds, which are listed in drawn.
-	dice      *rand.Rand
+	// random, for a seed, draws up to allowance short holds, which are listed in drawn.
+	random    *rand.Rand
 	allowance int
 	drawn     []scenarios.Departure
-	// counts numbers the actions that dice may hold, as a departure would.
+	// counts numbers the actions that the seed may hold, as a departure would.
 	counts map[any]int
 }
 
@@ -74,34 +73,9 @@ func (e *engine) arm(f *fault, nth, times int) *fault {
 
 func (e *engine) armOnCall(f *fault, call scenarios.Call, times int) (err error) {
 	f.call = &call
-	f.matches, err = judge.NewCallMatcher(call, e.kindNames())
+	f.matches, err = match.Calls(call, e.kindNames())
 	e.arm(f, call.Nth, times)
 	return err
-}
-
-// armFault arms a step that waits for a call, and reports whether the step was one.
-func (e *engine) armFault(from origin, step scenarios.Step) (bool, error) {
-	f := &fault{origin: from}
-	switch {
-	case step.Fail != nil:
-		f.kind, f.fail = "fail", step.Fail
-		return true, e.armOnCall(f, step.Fail.Call, step.Fail.Times)
-	case step.LoseReply != nil:
-		f.kind = "loseReply"
-		return true, e.armOnCall(f, step.LoseReply.Call, step.LoseReply.Times)
-	case step.Delay != nil:
-		f.kind, f.hold = "delay", &scenarios.Hold{For: step.Delay.For}
-		return true, e.armOnCall(f, step.Delay.Call, 1)
-	case step.Interleave != nil:
-		f.kind, f.steps = "interleave", step.Interleave.Steps
-		return true, e.armOnCall(f, step.Interleave.Before, 1)
-	case step.Crash != nil && step.Crash.After != nil:
-		f.kind, f.crash = "crash", step.Crash
-		after := *step.Crash.After
-		after.Controller = cmp.Or(after.Controller, step.Crash.Controller)
-		return true, e.armOnCall(f, after, 1)
-	}
-	return false, nil
 }
 
 // hits counts a match, and reports whether the fault wants it.
@@ -115,7 +89,7 @@ func (f *fault) hits() bool {
 
 // matchFaults decides what faults do to a call, and returns how long it is held first.
 func (e *engine) matchFaults(c *call) (hold time.Duration) {
-	if e.faults.off || len(e.faults.armed) == 0 && e.faults.dice == nil {
+	if e.faults.off || len(e.faults.armed) == 0 && e.faults.random == nil {
 		return 0
 	}
 	asked := c.attribute(&replay.Event{Type: replay.Called, Call: c.logged})
@@ -161,7 +135,7 @@ func (e *engine) logFault(f *fault, event *replay.Event) {
 	if f.kind == "hold" && (f.hold.Every || event.Fault.For <= shortHold && !f.hold.Relist) {
 		return
 	}
-	e.disturb(event.Fault.For)
+	e.settling.Disturb(e.now() + event.Fault.For)
 	for _, c := range e.controllers {
 		switch {
 		case e.departs():

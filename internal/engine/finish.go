@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -25,7 +24,7 @@ func (e *engine) shutDown() {
 	exhausted := func() bool { return e.agenda.decisions > last }
 
 	e.bubble.StopTheUnstoppable()
-	e.stir(cause{})
+	e.willWake(cause{})
 	for _, c := range e.controllers {
 		c.process.shuttingDown.Store(true)
 		if e.completed {
@@ -37,7 +36,7 @@ func (e *engine) shutDown() {
 	e.runUntil(e.now()+shutdownTime, func() bool {
 		return exhausted() || !slices.ContainsFunc(e.controllers, func(c *controller) bool { return !c.process.returned.Load() })
 	})
-	e.stir(cause{})
+	e.willWake(cause{})
 	for _, s := range e.openStreams() {
 		s.Stop()
 	}
@@ -54,8 +53,8 @@ func (e *engine) conclude(leaked []bubble.Goroutine) {
 		}
 	}
 	e.countFaults()
-	e.stats.Judged = e.panel.Judged()
-	findings := slices.Concat(e.findings, judge.Conclude(e.panel, e.Invariants, e.Scenario.Generated || !e.completed))
+	e.stats.Judged = e.judge.Judged()
+	findings := slices.Concat(e.findings, e.judge.Conclude(e.Scenario.Generated || !e.completed))
 	slices.SortStableFunc(findings, func(a, b replay.Finding) int { return cmp.Compare(a.Outcome.ExitCode(), b.Outcome.ExitCode()) })
 	verdict := &replay.Verdict{Outcome: replay.Passed, Findings: findings, Stats: e.stats}
 	if len(findings) > 0 {
@@ -69,6 +68,7 @@ func (e *engine) conclude(leaked []bubble.Goroutine) {
 
 // release lets go of the run's memory, which goroutines that it left behind would otherwise keep.
 func (e *engine) release() {
-	e.events, e.panel, e.standIns, e.applied, e.Invariants = nil, nil, nil, nil, nil
+	e.events, e.state, e.standIns, e.settling = nil, nil, nil, nil
+	e.judge, e.player, e.NewJudge = nil, nil, nil
 	e.agenda, e.lastReads = agenda{}, nil
 }

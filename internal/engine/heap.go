@@ -2,18 +2,18 @@ package engine
 
 import "container/heap"
 
-// pile is a min-heap.
-type pile[T any] struct {
+// minHeap is a min-heap.
+type minHeap[T any] struct {
 	items  []T
 	before func(a, b T) bool
 }
 
-func (p *pile[T]) Len() int           { return len(p.items) }
-func (p *pile[T]) Less(i, j int) bool { return p.before(p.items[i], p.items[j]) }
-func (p *pile[T]) Swap(i, j int)      { p.items[i], p.items[j] = p.items[j], p.items[i] }
-func (p *pile[T]) Push(item any)      { p.items = append(p.items, item.(T)) }
+func (p *minHeap[T]) Len() int           { return len(p.items) }
+func (p *minHeap[T]) Less(i, j int) bool { return p.before(p.items[i], p.items[j]) }
+func (p *minHeap[T]) Swap(i, j int)      { p.items[i], p.items[j] = p.items[j], p.items[i] }
+func (p *minHeap[T]) Push(item any)      { p.items = append(p.items, item.(T)) }
 
-func (p *pile[T]) Pop() any {
+func (p *minHeap[T]) Pop() any {
 	var none T
 	last := len(p.items) - 1
 	item := p.items[last]
@@ -21,11 +21,11 @@ func (p *pile[T]) Pop() any {
 	return item
 }
 
-func (p *pile[T]) add(item T) { heap.Push(p, item) }
-func (p *pile[T]) take() T    { return heap.Pop(p).(T) }
+func (p *minHeap[T]) add(item T) { heap.Push(p, item) }
+func (p *minHeap[T]) take() T    { return heap.Pop(p).(T) }
 
 // first returns the least item that is still wanted, and drops those before it.
-func (p *pile[T]) first(wanted func(T) bool) (T, bool) {
+func (p *minHeap[T]) first(wanted func(T) bool) (T, bool) {
 	for len(p.items) > 0 {
 		if wanted(p.items[0]) {
 			return p.items[0], true

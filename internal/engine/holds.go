@@ -11,7 +11,7 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// armSchedule arms the scenario's departures, and the dice of its seed.
+// armSchedule arms the scenario's departures, and its seed.
 func (e *engine) armSchedule() error {
 	for _, departure := range e.Scenario.Schedule {
 		from := origin{text: departure.String(), at: departure.At}
@@ -20,18 +20,13 @@ func (e *engine) armSchedule() error {
 		case departure.Hold != nil:
 			err = e.armHold(&fault{kind: "hold", origin: from, hold: departure.Hold})
 		case departure.Shuffle == 0:
-			step := scenarios.Step{Fail: departure.Fail, LoseReply: departure.LoseReply, Crash: departure.Crash, Interleave: departure.Interleave}
-			var armed bool
-			if armed, err = e.armFault(from, step); !armed {
-				f := e.arm(&fault{kind: "crash", origin: from, crash: departure.Crash}, 1, 1)
-				e.after(warmUp, func() { e.crash(f, "") })
-			}
+			err = e.inject(from, departure.Step())
 		}
 		if err != nil {
 			return at(departure.At, err)
 		}
 	}
-	e.armDice()
+	e.armSeed()
 	return nil
 }
 
@@ -62,7 +57,7 @@ func (e *engine) holds(f *fault, p *Process, pass *Pass, what string) time.Durat
 	return d
 }
 
-// heldBy adds up the armed holds that want an action, and any that the dice draw for it.
+// heldBy adds up the armed holds that want an action, and any that the seed draws for it.
 func (e *engine) heldBy(selects func(*fault) bool, drawn *scenarios.Hold, apply func(*fault) time.Duration) (total time.Duration) {
 	for _, f := range e.faults.armed {
 		if f.kind == "hold" && selects(f) && f.hits() {
@@ -76,7 +71,7 @@ func (e *engine) heldBy(selects func(*fault) bool, drawn *scenarios.Hold, apply 
 }
 
 func (e *engine) mayHold(checked bool) bool {
-	return !checked && !e.faults.off && (len(e.Scenario.Schedule) > 0 || e.faults.dice != nil)
+	return !checked && !e.faults.off && (len(e.Scenario.Schedule) > 0 || e.faults.random != nil)
 }
 
 func (e *engine) holdOfReconcile(p *Process, reconciler, key string, checked bool) time.Duration {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -49,7 +49,7 @@ func (e *engine) nearestCalls(f *fault) (why string, evidence []int) {
 			continue
 		}
 		part.Service = c.Service
-		if matches, err := judge.NewCallMatcher(part, e.kindNames()); err == nil {
+		if matches, err := match.Calls(part, e.kindNames()); err == nil {
 			parts = append(parts, matches)
 		}
 	}

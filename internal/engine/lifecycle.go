@@ -27,7 +27,7 @@ func (c *controller) start() {
 	if !c.program.Manager {
 		p.whole = p.begin("", &replay.Reconcile{})
 	}
-	e.stir(cause{})
+	e.willWake(cause{})
 	go p.main(logr.NewContext(ctx, p.Logger()))
 }
 
@@ -110,7 +110,7 @@ func (c *controller) crash(downFor time.Duration) {
 		pass.close()
 	}
 	p.kill()
-	e.disturb(downFor)
+	e.settling.Disturb(e.now() + downFor)
 	e.after(downFor, func() {
 		if !e.closing {
 			e.bubble.Reseed(e.seed + int64(len(e.events)))
@@ -122,7 +122,7 @@ func (c *controller) crash(downFor time.Duration) {
 func (p *Process) kill() {
 	e := p.engine
 	p.dead.Store(true)
-	e.stir(cause{})
+	e.willWake(cause{})
 	p.cancel()
 	for _, s := range e.agenda.streams {
 		if s.process == p {

@@ -7,11 +7,15 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/replay"
 )
 
-// log appends an event and has it judged. A violation stops the run.
-func (e *engine) log(event *replay.Event) {
+// log records an event that changes no object.
+func (e *engine) log(event *replay.Event) { e.record(event, nil) }
+
+// judged appends an event and has it judged. A violation stops the run.
+func (e *engine) judged(event *replay.Event) {
 	if e.stopped || e.closing && (event.Type != replay.Panicked || !e.completed) {
 		return
 	}
@@ -19,7 +23,7 @@ func (e *engine) log(event *replay.Event) {
 		event.At = e.stats.VirtualTime
 	}
 	e.appendEvent(event)
-	e.stopped = len(e.panel.Findings()) > 0 && !e.closing
+	e.stopped = len(e.judge.Findings()) > 0 && !e.closing
 }
 
 func (e *engine) appendEvent(event *replay.Event) {
@@ -28,8 +32,8 @@ func (e *engine) appendEvent(event *replay.Event) {
 	if e.Logged != nil {
 		e.Logged(event)
 	}
-	e.settling.timers.Observe(event)
-	e.panel.Observe(event)
+	e.state.Apply(event)
+	e.judge.Observe(event)
 }
 
 // record logs an event with what it did to the store, and passes the changes on to all who watch.
@@ -39,9 +43,9 @@ func (e *engine) record(event *replay.Event, changes []apiserver.Change) {
 	}
 	var earlier map[replay.Ref]*replay.Object
 	for i, change := range changes {
-		logged := replay.Change{Ref: refOf(change.Kind, change.New), Deleted: change.Deleted, Object: replay.NewObject(e.redact(change.New))}
+		logged := replay.Change{Ref: match.RefOf(change.Kind, change.New), Deleted: change.Deleted, Object: replay.NewObject(e.redact(change.New))}
 		if change.Old != nil {
-			logged.Before = cmp.Or(earlier[logged.Ref], e.panel.State().Get(logged.Ref))
+			logged.Before = cmp.Or(earlier[logged.Ref], e.state.Get(logged.Ref))
 		}
 		if len(changes) > 1 && event.Type != replay.Loaded {
 			if earlier == nil {
@@ -51,22 +55,20 @@ func (e *engine) record(event *replay.Event, changes []apiserver.Change) {
 		}
 		event.Changes[i] = logged
 	}
-	e.log(event)
-	for i, change := range changes {
+	e.judged(event)
+	for _, change := range changes {
 		e.publish(change, event.Seq)
 		if !e.closing {
 			e.standIns.Observe(change)
-			e.noteChange(event, event.Changes[i])
 		}
+	}
+	if event.Seq > 0 && !e.closing {
+		e.settling.Observe(e.events)
 	}
 }
 
-func refOf(kind *kinds.Kind, obj kinds.Object) replay.Ref {
-	return replay.Ref{Resource: kind.Resource, Kind: kind.GVK.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
-}
-
 func versionOf(kind *kinds.Kind, obj kinds.Object) replay.Version {
-	return replay.Version{Ref: refOf(kind, obj), UID: string(obj.GetUID()), ResourceVersion: obj.GetResourceVersion()}
+	return replay.Version{Ref: match.RefOf(kind, obj), UID: string(obj.GetUID()), ResourceVersion: obj.GetResourceVersion()}
 }
 
 // latest returns the Seqs of the last few calls, results and steps.

@@ -27,11 +27,10 @@ func (e *engine) runProbe(name, actor string, provoke func()) {
 		if e.stopped {
 			return
 		}
-		writes := e.settling.writes
+		writes := e.writes
 		e.log(&replay.Event{Type: replay.Probed, Actor: actor, Note: name})
-		e.disturb(0)
 		provoke()
-		if !e.settle(false) || e.settling.writes == writes {
+		if !e.settle(false) || e.writes == writes {
 			return
 		}
 	}

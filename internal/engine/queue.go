@@ -26,8 +26,8 @@ type Queue struct {
 	QueueOptions
 	process *Process
 	entries map[Key]*entry
-	ready   pile[ticket]
-	waiting pile[ticket]
+	ready   minHeap[ticket]
+	waiting minHeap[ticket]
 	idle    []chan Work
 	// hasWorkers is set once the controller has synced its caches.
 	hasWorkers, shutDown bool

@@ -41,7 +41,7 @@ func (e *engine) startReconcile(now time.Duration) bool {
 	unlock = p.lock()
 	en.running = pass
 	unlock()
-	e.stir(cause{})
+	e.willWake(cause{})
 	worker <- Work{Key: en.key, Priority: priority, Pass: pass}
 	return true
 }
@@ -97,7 +97,7 @@ const repetitive = 10
 // overBudget ends the run because a reconcile has made too many calls.
 func (e *engine) overBudget(pass *Pass) {
 	budget := e.limits.callsPerReconcile
-	if len(pass.distinct)*repetitive <= budget/2 && e.settling.disturbedAt < pass.halfwayAt {
+	if len(pass.distinct)*repetitive <= budget/2 && e.settling.DisturbedAt() < pass.halfwayAt {
 		e.logLoop(pass, fmt.Sprintf("one reconcile made %d calls, repeating itself", budget))
 	}
 	e.inconclusive("limit", "a reconcile of %s reached limits.callsPerReconcile, %d calls", pass.process.Name(), budget)

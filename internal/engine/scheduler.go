@@ -25,7 +25,7 @@ func isSet(t *timer) bool { return !t.cancelled }
 // agenda is what is waiting to happen.
 type agenda struct {
 	// Stand-ins' turns are kept apart, since none may begin while one waits for a webhook.
-	timers, turns pile[*timer]
+	timers, turns minHeap[*timer]
 	turnOf        map[turnKey]*timer
 	serial        int
 	inTurn        bool
@@ -34,15 +34,15 @@ type agenda struct {
 	parked  []*call
 	streams []*stream
 
-	// onlookers are called before each decision, also while an interleave keeps their step waiting.
-	onlookers []func()
+	// conditions are called before each decision, also while an interleave keeps their step waiting.
+	conditions []func()
 
 	decisions int
-	// stirred is set when a goroutine may have been woken, and locked when some wait for a mutex.
-	stirred, locked bool
+	// woken is set when a goroutine may have been woken, and locked when some wait for a mutex.
+	woken, locked bool
 }
 
-func (a *agenda) set(timers *pile[*timer], due time.Duration, run func()) *timer {
+func (a *agenda) set(timers *minHeap[*timer], due time.Duration, run func()) *timer {
 	timers.before = func(a, b *timer) bool {
 		return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.serial, b.serial)) < 0
 	}
@@ -57,7 +57,7 @@ func (e *engine) after(d time.Duration, run func()) *timer {
 }
 
 // nextTimer returns the heap whose first timer is the earliest, or nil.
-func (a *agenda) nextTimer() *pile[*timer] {
+func (a *agenda) nextTimer() *minHeap[*timer] {
 	timer, hasTimer := a.timers.first(isSet)
 	turn, hasTurn := a.turns.first(isSet)
 	switch {
@@ -74,7 +74,7 @@ func (e *engine) runUntil(deadline time.Duration, done func() bool) {
 	for {
 		e.rest()
 		now := e.now()
-		for _, look := range e.agenda.onlookers {
+		for _, look := range e.agenda.conditions {
 			look()
 		}
 		switch {
@@ -87,12 +87,12 @@ func (e *engine) runUntil(deadline time.Duration, done func() bool) {
 		case e.deliver(now) || e.fire(now) || e.startReconcile(now) || e.hurry():
 			e.agenda.decisions++
 		case e.agenda.locked:
-			e.agenda.stirred = true
+			e.agenda.woken = true
 			if e.bubble.Stalled() {
 				e.reportStall()
 			}
 		default:
-			e.agenda.stirred = true
+			e.agenda.woken = true
 			e.bubble.Sleep(min(e.nextDue(deadline), e.limits.time) - now)
 		}
 	}
@@ -100,8 +100,8 @@ func (e *engine) runUntil(deadline time.Duration, done func() bool) {
 
 // rest waits until every goroutine is at rest, and takes up what they have left.
 func (e *engine) rest() {
-	for e.agenda.stirred && !e.stopped {
-		e.agenda.stirred = false
+	for e.agenda.woken && !e.stopped {
+		e.agenda.woken = false
 		rest := e.bubble.Quiet()
 		e.agenda.locked = rest == bubble.Locked
 
@@ -127,9 +127,9 @@ func (e *engine) rest() {
 	}
 }
 
-// stir is called before a goroutine is woken, with the reason for any keys that it will queue.
-func (e *engine) stir(why cause) {
-	e.agenda.stirred = true
+// willWake is called before a goroutine is woken, with the reason for any keys that it will queue.
+func (e *engine) willWake(why cause) {
+	e.agenda.woken = true
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.cause, e.epoch = why, e.agenda.decisions
@@ -178,4 +178,12 @@ func (e *engine) nextDue(deadline time.Duration) time.Duration {
 		}
 	}
 	return deadline
+}
+
+// nextTurn says when a stand-in will next act, if any will.
+func (a *agenda) nextTurn() (time.Duration, bool) {
+	if turn, ok := a.turns.first(isSet); ok {
+		return turn.due, true
+	}
+	return 0, false
 }

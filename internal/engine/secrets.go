@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
-	"github.com/reconsim/reconsim/internal/text/digest"
+	"github.com/reconsim/reconsim/internal/text/words"
 )
 
 // secrets tells Secret values that the scenario supplied from those made at run time.
@@ -37,11 +37,11 @@ func (e *engine) redact(obj kinds.Object) kinds.Object {
 	logged := secret.DeepCopy()
 	for key, value := range logged.Data {
 		if !e.secrets.supplied(value) {
-			logged.Data[key] = []byte(digest.Of(string(value)))
+			logged.Data[key] = []byte(words.Digest(string(value)))
 		}
 	}
 	if applied, ok := logged.Annotations[corev1.LastAppliedConfigAnnotation]; ok && !e.secrets.supplied([]byte(applied)) {
-		logged.Annotations[corev1.LastAppliedConfigAnnotation] = digest.Of(applied)
+		logged.Annotations[corev1.LastAppliedConfigAnnotation] = words.Digest(applied)
 	}
 	return logged
 }

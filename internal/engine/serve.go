@@ -70,7 +70,7 @@ func (e *engine) answer(c *call, with answer) {
 	if c.req != nil && c.req.Verb == apiserver.List && c.req.List.ResourceVersion != "" {
 		why.by = replay.ByList
 	}
-	e.stir(why)
+	e.willWake(why)
 	c.reply <- with
 }
 
@@ -176,7 +176,7 @@ func (e *engine) count(c *call, logged *replay.Call) {
 		e.inconclusive("limit", "reached limits.calls, %d calls", e.limits.calls)
 	}
 	if logged.Writes() && !kinds.Incidental(logged.Ref.Resource) {
-		e.settling.writes++
+		e.writes++
 	}
 	pass, budget := c.pass, e.limits.callsPerReconcile
 	if !pass.isOpen() {
@@ -185,7 +185,7 @@ func (e *engine) count(c *call, logged *replay.Call) {
 	pass.answeredAt = e.now()
 	switch {
 	case !logged.Writes():
-	case !logged.Failed() || logged.Code == http.StatusTooManyRequests || e.settling.disturbedAt >= pass.refusedAt:
+	case !logged.Failed() || logged.Code == http.StatusTooManyRequests || e.settling.DisturbedAt() >= pass.refusedAt:
 		pass.refusals, pass.refusedAt = 0, e.now()
 	default:
 		pass.refusals, pass.refusedAt = pass.refusals+1, e.now()

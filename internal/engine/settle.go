@@ -10,17 +10,17 @@ import (
 
 // awaitQuiet runs until the cluster has settled or done reports true. If it gives up instead, it says why.
 func (e *engine) awaitQuiet(done func() bool) (unsettled string) {
-	s, begin := &e.settling, e.now()
-	quietAt := func() time.Duration { return max(begin, e.lastChange(), s.disturbedAt) + e.limits.quiet }
-	tooLong := func() bool { return s.changedAt > max(begin, s.disturbedAt)+e.limits.settleWithin }
+	s, begin := e.settling, e.now()
+	quietAt := func() time.Duration { return max(begin, s.LastChange(), s.DisturbedAt()) + e.limits.quiet }
+	tooLong := func() bool { return s.LastUntimedChange() > max(begin, s.DisturbedAt())+e.limits.settleWithin }
 	for !e.stopped && !done() && e.now() < quietAt() {
 		switch {
-		case s.looping != "":
-			return s.looping
+		case s.Looping() != "":
+			return s.Looping()
 		case tooLong():
 			return fmt.Sprintf("objects were still changing after %s (settle.within)", scenarios.Duration(e.limits.settleWithin))
 		}
-		e.runUntil(quietAt(), func() bool { return done() || s.looping != "" || tooLong() })
+		e.runUntil(quietAt(), func() bool { return done() || s.Looping() != "" || tooLong() })
 	}
 	return ""
 }
@@ -38,23 +38,48 @@ func (e *engine) settle(final bool) bool {
 			e.log(&replay.Event{Type: replay.Compared, Baseline: e.Baseline})
 		}
 	}
-	e.log(&replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.since, Final: final}})
+	e.log(&replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.Since(), Final: final}})
 	return !e.stopped
 }
 
 // reportUnsettled leaves the judgement to converges. If that is switched off, the rest of the run cannot be judged.
 func (e *engine) reportUnsettled(why string, final bool) {
-	e.log(&replay.Event{Type: replay.Unsettled, Note: why, Settling: &replay.Settling{Since: e.settling.since, Final: final}})
-	e.settling.forgetRewrites()
+	e.log(&replay.Event{Type: replay.Unsettled, Note: why, Settling: &replay.Settling{Since: e.settling.Since(), Final: final}})
+	e.settling.ForgetRewrites()
 	if final {
 		e.inconclusive("limit", "the cluster never settled: %s", why)
 	}
 }
 
 func (e *engine) wait(d time.Duration) {
-	e.runUntil(e.now()+min(d, longestTime), func() bool { return e.settling.runaway })
-	if why := e.settling.looping; e.settling.runaway {
+	e.runUntil(e.now()+min(d, longestTime), func() bool { return e.settling.Runaway() })
+	if why := e.settling.Looping(); e.settling.Runaway() {
 		e.reportUnsettled(why, false)
 		e.inconclusive("limit", "gave up on a wait: %s", why)
 	}
+}
+
+// await runs until met reports true, or for a time. A run that departs from the plain one cannot rely
+// on the scenario's timing, so it then waits for the cluster to settle. late is set if the time
+// ran out while an interleave kept the step waiting.
+func (e *engine) await(within time.Duration, met func() bool) (late bool) {
+	done := met()
+	look := func() bool {
+		done = done || met()
+		return done
+	}
+	deadline, conditions := e.now()+min(within, longestTime), e.agenda.conditions
+	e.agenda.conditions = append(conditions, func() { _ = e.now() <= deadline && look() })
+	e.runUntil(deadline, func() bool { return done || e.settling.Runaway() })
+	e.agenda.conditions = conditions
+	switch {
+	case done:
+	case e.now() > deadline && !e.departs():
+		return true
+	case e.departs() || e.settling.Runaway():
+		if unsettled := e.awaitQuiet(look); unsettled != "" {
+			e.reportUnsettled(unsettled, false)
+		}
+	}
+	return false
 }

@@ -59,7 +59,7 @@ func (e *engine) openStream(c *call, watcher *apiserver.Watcher) *stream {
 	// Informers renew their watches unnoticed, so timing those out would only cost time.
 	if options.TimeoutSeconds != nil && *options.TimeoutSeconds > 0 && !options.AllowWatchBookmarks {
 		e.after(time.Duration(*options.TimeoutSeconds)*time.Second, func() {
-			e.stir(cause{})
+			e.willWake(cause{})
 			s.Stop()
 		})
 	}
@@ -135,7 +135,7 @@ func (s *stream) expire() {
 	status := apierrors.NewResourceExpired("too old resource version").Status()
 	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 	s.drop()
-	s.process.engine.stir(cause{})
+	s.process.engine.willWake(cause{})
 	s.push(true, watch.Event{Type: watch.Error, Object: &status})
 }
 
@@ -163,7 +163,7 @@ func (e *engine) deliver(now time.Duration) bool {
 		switch {
 		case len(s.pending) == 0:
 			if s.watcher.Ended() {
-				e.stir(cause{})
+				e.willWake(cause{})
 				s.Stop()
 				return true
 			}
@@ -187,7 +187,7 @@ func (e *engine) deliver(now time.Duration) bool {
 			Seen:     []replay.Version{versionOf(next.kind, obj)},
 		})
 	}
-	e.stir(cause{by: replay.ByWatch, seq: first.cause})
+	e.willWake(cause{by: replay.ByWatch, seq: first.cause})
 	next.push(false, first.event)
 	return true
 }

@@ -76,7 +76,7 @@ func (w webhooks) Post(path string, review []byte) ([]byte, error) {
 	request.Header.Set("Content-Type", "application/json")
 	response := httptest.NewRecorder()
 	var answered atomic.Bool
-	w.stir(cause{})
+	w.willWake(cause{})
 	go func() {
 		p.owner.Mark(&Pass{process: p})
 		defer func() {
@@ -90,7 +90,7 @@ func (w webhooks) Post(path string, review []byte) ([]byte, error) {
 		handler.ServeHTTP(response, request)
 	}()
 	w.runUntil(w.now()+webhookTimeout, answered.Load)
-	w.stir(cause{})
+	w.willWake(cause{})
 	cancel()
 	switch {
 	case !p.running():

@@ -6,22 +6,8 @@ import (
 
 // Departures share their parts, so these return changed copies. One that does not apply returns the departure as it is.
 
-func copyOf[T any](value *T) *T {
-	if value == nil {
-		return nil
-	}
-	return new(*value)
-}
-
 func clone(d scenarios.Departure) scenarios.Departure {
-	d.Hold, d.Fail, d.LoseReply, d.Crash, d.Interleave = copyOf(d.Hold), copyOf(d.Fail), copyOf(d.LoseReply), copyOf(d.Crash), copyOf(d.Interleave)
-	if hold := d.Hold; hold != nil {
-		hold.Call, hold.Watch, hold.Reconcile, hold.StandIn = copyOf(hold.Call), copyOf(hold.Watch), copyOf(hold.Reconcile), copyOf(hold.StandIn)
-	}
-	if d.Crash != nil {
-		d.Crash.After = copyOf(d.Crash.After)
-	}
-	return d
+	return (&scenarios.Scenario{Schedule: []scenarios.Departure{d}}).Clone().Schedule[0]
 }
 
 // callOf returns the selector of the call at which a departure strikes, or nil.

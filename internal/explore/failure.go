@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/report"
+	"github.com/reconsim/reconsim/internal/report/gate"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -59,21 +60,18 @@ func (s *search) investigate(ctx context.Context, t trial, reply *Reply) (*Failu
 
 // confirm makes the run again, and returns how it differed, if it did.
 func (s *search) confirm(ctx context.Context, t trial, first *Reply) (*replay.Finding, error) {
-	again, err := s.logged(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	if first.Log == nil { // its worker died
-		if found := deciding(first.Verdict); symptom(deciding(*again.Verdict())) != symptom(found) {
-			return new(unrepeatable(found)), nil
-		}
-		return nil, nil
-	}
+	again := func() (*replay.Log, error) { return s.logged(ctx, t) }
 	log, err := replay.ReadLog(bytes.NewReader(first.Log))
+	if first.Log == nil { // Its worker died, so a repeat has to stand in for it.
+		if log, err = again(); err == nil && symptom(deciding(*log.Verdict())) != symptom(deciding(first.Verdict)) {
+			return new(unrepeatable(deciding(first.Verdict))), nil
+		}
+		return nil, err
+	}
 	if err != nil {
 		return nil, err
 	}
-	return report.Divergence(log, again), nil
+	return gate.Confirm(log, 1, again)
 }
 
 func unrepeatable(found replay.Finding) replay.Finding {

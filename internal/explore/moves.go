@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
-	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -85,7 +85,7 @@ func newSpace(sc *scenarios.Scenario) (*space, error) {
 			s.controllers = append(s.controllers, controller.Name)
 		}
 	}
-	known := judge.Kinds(sc)
+	known := match.Kinds(sc)
 	for _, name := range sc.Explore.Resources {
 		// The name as it is written may be an outside service's, or one that a controller installs.
 		if s.resources = append(s.resources, name); known.Named(name) != nil {
@@ -165,7 +165,7 @@ func (s *space) conflicts(at site) []scenarios.Departure {
 	touch := func(value any) scenarios.Step {
 		return scenarios.Step{Patch: &scenarios.Patch{
 			Object: at.Guards.Resource + "/" + at.Guards.Name, Namespace: at.Guards.Namespace,
-			Merge: scenarios.Fields{"metadata": map[string]any{"annotations": map[string]any{oracle.TouchAnnotation: value}}},
+			Merge: scenarios.Fields{"metadata": map[string]any{"annotations": map[string]any{checks.TouchAnnotation: value}}},
 		}}
 	}
 	return []scenarios.Departure{{Interleave: &scenarios.Interleave{Before: *at.Call, Steps: []scenarios.Step{touch("true"), touch(nil)}}}}

@@ -26,8 +26,8 @@ type lead struct {
 	sites []site
 }
 
-// improviser makes up combinations of departures. Its memory has a fixed size.
-type improviser struct {
+// mutator makes up combinations of departures. Its memory has a fixed size.
+type mutator struct {
 	*space
 	random *rand.Rand
 	shard  Shard
@@ -40,8 +40,8 @@ type improviser struct {
 	made, fatal filter
 }
 
-func newImproviser(space *space, sites []site, seed int64, shard Shard) *improviser {
-	return &improviser{
+func newMutator(space *space, sites []site, seed int64, shard Shard) *mutator {
+	return &mutator{
 		space: space, sites: sites, slow: space.slowdowns(sites), shard: shard,
 		random: rand.New(rand.NewPCG(uint64(seed), uint64(shard.Index))),
 		made:   make(filter, 1<<19), fatal: make(filter, 1<<12),
@@ -49,7 +49,7 @@ func newImproviser(space *space, sites []site, seed int64, shard Shard) *improvi
 }
 
 // learn takes in what a run did.
-func (m *improviser) learn(moves []move, reply *Reply, passed bool) {
+func (m *mutator) learn(moves []move, reply *Reply, passed bool) {
 	novel := false
 	for _, feature := range reply.Features {
 		novel, m.behaviour[feature] = novel || !m.behaviour[feature], true
@@ -68,10 +68,10 @@ func (m *improviser) learn(moves []move, reply *Reply, passed bool) {
 	}
 }
 
-func (m *improviser) maxFaults() int { return cmp.Or(m.MaxFaults, defaultMaxFaults) }
+func (m *mutator) maxFaults() int { return cmp.Or(m.MaxFaults, defaultMaxFaults) }
 
 // next returns a combination that no shard has run or will run, or nil if none can be found.
-func (m *improviser) next() []move {
+func (m *mutator) next() []move {
 	for range triesPerRun * max(1, m.shard.Count) {
 		moves := m.combine()
 		id := fingerprint(scheduleOf(moves)...)
@@ -83,7 +83,7 @@ func (m *improviser) next() []move {
 }
 
 // combine mostly adds one departure to a lead, in its aftermath. Otherwise it starts afresh.
-func (m *improviser) combine() []move {
+func (m *mutator) combine() []move {
 	var moves []move
 	sites, more := m.sites, 1+m.random.IntN(m.maxFaults())
 	if len(m.leads) > 0 && m.random.IntN(4) > 0 {
@@ -103,7 +103,7 @@ func (m *improviser) combine() []move {
 }
 
 // pick chooses the kind first, so that rare kinds of site get their share.
-func (m *improviser) pick(sites []site) (move, bool) {
+func (m *mutator) pick(sites []site) (move, bool) {
 	switch roll := m.random.IntN(24); {
 	case len(sites) == 0:
 		return move{}, false
@@ -130,7 +130,7 @@ func (m *improviser) pick(sites []site) (move, bool) {
 }
 
 // vary gives a departure another length, spread evenly over the orders of magnitude, or has it strike repeatedly.
-func (m *improviser) vary(d scenarios.Departure, longest time.Duration) scenarios.Departure {
+func (m *mutator) vary(d scenarios.Departure, longest time.Duration) scenarios.Departure {
 	length := scenarios.Duration(time.Duration(math.Pow(float64(longest/time.Millisecond), m.random.Float64())) * time.Millisecond)
 	switch {
 	case d.Fail != nil:
@@ -142,7 +142,7 @@ func (m *improviser) vary(d scenarios.Departure, longest time.Duration) scenario
 }
 
 // sensible rejects combinations that double a departure, are known to fail, or hold things for too long.
-func (m *improviser) sensible(moves []move) bool {
+func (m *mutator) sensible(moves []move) bool {
 	var held time.Duration
 	shuffles, ids := 0, map[uint64]bool{}
 	for _, one := range moves {

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
 // endStates judge where a run ended up, so one bug can fail any of them, in several places.
-var endStates = []string{judge.SameOutcome, judge.NoLostWakeup, judge.DeletionsFinish, "expect"}
+var endStates = []string{checks.SameOutcome, checks.NoLostWakeup, checks.DeletionsFinish, "expect"}
 
 // roots says what brought a wrong end state about: the places that its departures strike, and
 // the injected errors that a reconciler dropped.

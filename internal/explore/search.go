@@ -34,7 +34,7 @@ type search struct {
 	plain                  trial
 	plainPassed, generated bool
 	sweep                  [][]move
-	improviser             *improviser
+	mutator                *mutator
 	symptoms               map[string]*Failure
 	mustJudge              []string
 	// departed counts the runs in which a departure took effect, and flawless those with no idle fault.
@@ -88,13 +88,13 @@ func (s *search) run(ctx context.Context, space *space) error {
 	}
 	s.plainPassed, s.plainFaults, s.mustJudge = reply.Verdict.Outcome == replay.Passed, reply.Verdict.Stats.FaultsFired, reply.MustJudge
 	sites := slices.DeleteFunc(slices.Clone(reply.Sites), func(at site) bool { return !space.includes(at) })
-	s.improviser = newImproviser(space, sites, s.options.Seed, s.options.Shard)
+	s.mutator = newMutator(space, sites, s.options.Seed, s.options.Shard)
 	// If the plain run fails, every other would fail with it.
 	if err := s.take(ctx, nil, reply); err != nil || !s.plainPassed {
 		return err
 	}
 	for i, one := range space.sweep(sites) {
-		s.improviser.made.add(fingerprint(scheduleOf(one)...))
+		s.mutator.made.add(fingerprint(scheduleOf(one)...))
 		if s.options.Shard.owns(uint64(i)) {
 			s.sweep = append(s.sweep, one)
 		}
@@ -153,7 +153,7 @@ func (s *search) plan(size int) (generation [][]move, swept int) {
 	generation = slices.Clone(s.sweep[s.result.Swept:min(s.result.Swept+share, len(s.sweep))])
 	swept = len(generation)
 	for len(generation) < size {
-		moves := s.improviser.next()
+		moves := s.mutator.next()
 		if moves == nil {
 			break
 		}
@@ -210,7 +210,7 @@ func (s *search) report(phase string, pending int) {
 // take counts one run, learns from it, and investigates it if it failed in a new way.
 func (s *search) take(ctx context.Context, moves []move, reply *Reply) error {
 	s.count(moves, reply.Verdict)
-	s.improviser.learn(moves, reply, reply.Verdict.Outcome == replay.Passed)
+	s.mutator.learn(moves, reply, reply.Verdict.Outcome == replay.Passed)
 	found := deciding(reply.Verdict)
 	if found.Outcome == replay.Passed || s.unplayable(reply.Verdict) {
 		return nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -194,7 +194,7 @@ func (s *shrinker) cutScenario(ctx context.Context) error {
 
 // builtIn reports whether the failure is of a rule about behaviour, which nothing missing can break.
 func (s *shrinker) builtIn() bool {
-	return slices.Contains(oracle.Names(), s.finding.Name) || s.finding.Waiver != "" || slices.ContainsFunc(s.base.Invariants, func(v scenarios.Invariant) bool {
+	return slices.Contains(checks.Exploring(), s.finding.Name) || s.finding.Waiver != "" || slices.ContainsFunc(s.base.Invariants, func(v scenarios.Invariant) bool {
 		return v.Name == s.finding.Name && v.Always+v.Never+v.Eventually+v.After == "" && v.Calls == nil
 	})
 }

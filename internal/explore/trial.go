@@ -5,7 +5,8 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/checks"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -37,7 +38,7 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 	sc.Controllers = without(base.Controllers, t.Without.Controllers)
 	sc.Invariants = without(base.Invariants, t.Without.Invariants)
 	sc.Checks = slices.DeleteFunc(slices.Clone(base.Checks), func(c scenarios.Check) bool {
-		return !c.Off && len(c.Waive) == 0 && slices.Contains(oracle.Names(), c.Name)
+		return !c.Off && len(c.Waive) == 0 && slices.Contains(checks.Exploring(), c.Name)
 	})
 	for _, name := range t.Checks {
 		sc.Checks = append(sc.Checks, scenarios.Check{Name: name})
@@ -47,7 +48,7 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 
 // exploringChecks lists the checks that a search switches on: all that the scenario does not switch off.
 func exploringChecks(sc *scenarios.Scenario) []string {
-	return slices.DeleteFunc(oracle.Names(), func(name string) bool {
+	return slices.DeleteFunc(checks.Exploring(), func(name string) bool {
 		return slices.ContainsFunc(sc.Checks, func(c scenarios.Check) bool { return c.Name == name && c.Off })
 	})
 }
@@ -72,7 +73,7 @@ func without[T any](items []T, indexes []int) []T {
 func sizeOf(sc *scenarios.Scenario) Size {
 	size := Size{Steps: len(sc.Steps), Objects: len(sc.Objects), Departures: len(sc.Schedule)}
 	for _, s := range sc.Steps {
-		if s.Apply == nil && s.Patch == nil && s.Delete == nil && s.Wait == nil && !s.Settle && s.Expect == nil {
+		if _, role := match.StepKind(s); role != match.History {
 			size.Departures++
 		}
 	}

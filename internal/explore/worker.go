@@ -10,8 +10,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/oracle"
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -76,13 +75,17 @@ func (w *Worker) Do(req *Request) *Reply {
 		}
 		w.id, w.base, w.baseline = req.Base, base, nil
 	}
-	sc := req.Trial.applyTo(w.base)
-	result, err := w.run(sc, req)
+	return w.Run(req.Trial.applyTo(w.base), req, nil)
+}
+
+// Run is Do for a scenario that the caller has. output, if set, gets the controllers' own logging.
+func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Reply {
+	result, err := w.run(sc, req, output)
 	w.runs++
 	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
 	if req.Survey {
 		reply.Sites = survey(result.Events)
-		named, _ := judge.Invariants(sc, w.program.Invariants) // the verdict has any error
+		named, _ := checks.Invariants(sc, w.program.Invariants) // the verdict has any error
 		for _, invariant := range named {
 			if !invariant.AllowIdle {
 				reply.MustJudge = append(reply.MustJudge, invariant.Name)
@@ -106,9 +109,9 @@ func (w *Worker) Do(req *Request) *Reply {
 	return reply
 }
 
-func (w *Worker) run(sc *scenarios.Scenario, req *Request) (*runner.Result, error) {
-	var options runner.Options
-	if oracle.On(sc, oracle.SameOutcome) {
+func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*runner.Result, error) {
+	options := runner.Options{Output: output}
+	if req.Base != 0 && checks.On(sc, checks.SameOutcome) {
 		if w.baseline == nil || !reflect.DeepEqual(w.cuts, req.Trial.Without) {
 			w.baseline, w.cuts = runner.Baseline(w.program, sc), req.Trial.Without
 		}

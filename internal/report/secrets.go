@@ -14,7 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/reconsim/reconsim/internal/text/digest"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -92,7 +92,7 @@ func (s *secrets) newReplacer() *strings.Replacer {
 		inGo := strconv.Quote(value)
 		inJSON, _ := json.Marshal(value)
 		for _, form := range []string{trimmed, base64.StdEncoding.EncodeToString([]byte(value)), inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1])} {
-			forms[form] = digest.Of(value)
+			forms[form] = words.Digest(value)
 		}
 	}
 	var pairs []string
@@ -158,7 +158,7 @@ func (s *secrets) fields(ref replay.Ref, object *replay.Object) map[string]any {
 			if section == "data" {
 				text = decoded(text)
 			}
-			digests[key] = digest.Of(text)
+			digests[key] = words.Digest(text)
 		}
 		if delete(shown, section); len(digests) > 0 {
 			shown[section] = digests
@@ -169,7 +169,7 @@ func (s *secrets) fields(ref replay.Ref, object *replay.Object) map[string]any {
 	annotations, _ := metadata["annotations"].(map[string]any)
 	for key, annotation := range annotations {
 		if text, _ := annotation.(string); strings.Contains(key, "last-applied") || strings.Contains(text, `ata":`) {
-			annotations[key] = digest.Of(text)
+			annotations[key] = words.Digest(text)
 		}
 	}
 	return shown

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/engine"
 	"github.com/reconsim/reconsim/internal/host"
-	"github.com/reconsim/reconsim/internal/judge"
-	"github.com/reconsim/reconsim/internal/oracle"
 	"github.com/reconsim/reconsim/internal/runtime/exact"
+	"github.com/reconsim/reconsim/internal/steps"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -86,10 +86,10 @@ func headerOf(sc *scenarios.Scenario, start time.Time) replay.Header {
 	return header
 }
 
-func suppliesSecrets(manifests []scenarios.Manifest, steps []scenarios.Step) bool {
+func suppliesSecrets(manifests []scenarios.Manifest, history []scenarios.Step) bool {
 	isSecret := func(object string) bool { return strings.HasPrefix(strings.ToLower(object), "secret") }
 	return slices.ContainsFunc(manifests, func(m scenarios.Manifest) bool { return m.Fields["kind"] == "Secret" }) ||
-		slices.ContainsFunc(steps, func(step scenarios.Step) bool {
+		slices.ContainsFunc(history, func(step scenarios.Step) bool {
 			return suppliesSecrets(step.Apply, nil) ||
 				step.Patch != nil && isSecret(step.Patch.Object) ||
 				step.Expect != nil && step.Expect.Match != nil && isSecret(step.Expect.Object+step.Expect.Objects) ||
@@ -114,7 +114,7 @@ func Run(p *Program, sc *scenarios.Scenario, opts Options) *Result {
 		logged(result.Events[0])
 		return result
 	}
-	if config.Baseline = opts.Baseline; config.Baseline == nil && oracle.On(sc, oracle.SameOutcome) {
+	if config.Baseline = opts.Baseline; config.Baseline == nil && checks.On(sc, checks.SameOutcome) {
 		config.Baseline = Baseline(p, sc)
 	}
 	config.Logged, config.Logger = logged, newLogger(opts.Output, result.start)
@@ -130,12 +130,12 @@ func Baseline(p *Program, sc *scenarios.Scenario) *replay.Baseline {
 	resolved := sc.Clone()
 	resolved.Start = startOf(sc)
 	var logs []*replay.Log
-	for _, faultFree := range oracle.FaultFree(resolved) {
+	for _, faultFree := range checks.FaultFree(resolved) {
 		result := Run(p, faultFree, Options{})
 		// The header's scenario is left out: encoding it costs more than a small run.
 		logs = append(logs, &replay.Log{Header: replay.Header{Name: sc.Name, Start: result.start}, Events: result.Events})
 	}
-	return oracle.NewBaseline(logs)
+	return checks.NewBaseline(logs)
 }
 
 // Check finds all that is wrong with a scenario short of starting its controllers.
@@ -155,7 +155,7 @@ func Check(p *Program, sc *scenarios.Scenario) error {
 }
 
 func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Config, error) {
-	config := engine.Config{Scenario: sc, Start: start, Probe: oracle.On(sc, oracle.NoLostWakeup)}
+	config := engine.Config{Scenario: sc, Start: start, Probe: checks.On(sc, checks.NoLostWakeup)}
 	if err := cmp.Or(sc.Validate(), checkStart(start)); err != nil {
 		return config, err
 	}
@@ -166,8 +166,9 @@ func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Con
 		}
 		config.Programs = append(config.Programs, registration.Program())
 	}
-	judges, err := judge.Invariants(sc, p.Invariants)
-	config.Invariants = append(judges, oracle.Checks(sc)...)
+	list, err := checks.Invariants(sc, p.Invariants)
+	config.NewJudge = func(state *replay.State) engine.Judge { return checks.NewSet(start, state, list...) }
+	config.NewPlayer = func(cluster engine.Cluster) engine.Player { return steps.NewPlayer(sc, cluster) }
 	return config, err
 }
 

@@ -39,7 +39,9 @@ type app struct {
 
 // Main runs the command line in os.Args, and returns the exit code.
 func Main(program *runner.Program) int {
-	serveIfWorker(program)
+	if worker.IsChild() {
+		serveJobs(program)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal winds down; a second one kills.
@@ -63,15 +65,6 @@ func Main(program *runner.Program) int {
 		return replay.Invalid.ExitCode()
 	}
 	return a.exitCode
-}
-
-func serveIfWorker(program *runner.Program) {
-	switch worker.Role() {
-	case runRole:
-		worker.Serve(func(j job) (jobResult, bool) { return j.do(program) })
-	case exploreRole:
-		serveExploring(program)
-	}
 }
 
 func (a *app) root() *cobra.Command {

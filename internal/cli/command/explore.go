@@ -20,8 +20,6 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-const exploreRole = "explore"
-
 type exploreFlags struct {
 	selection
 	options explore.Options
@@ -103,7 +101,7 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 	if err != nil {
 		return err
 	}
-	pool := worker.NewPool[*explore.Request, *explore.Reply](worker.Options{Role: exploreRole, Size: f.workers, Timeout: f.timeout})
+	pool := worker.NewPool[job, *explore.Reply](worker.Options{Size: f.workers, Timeout: f.timeout})
 	defer pool.Close()
 
 	var (
@@ -178,29 +176,12 @@ func summarise(c chosen, search *explore.Result) report.Result {
 }
 
 type exploreExecutor struct {
-	pool  *worker.Pool[*explore.Request, *explore.Reply]
+	pool  *pool
 	flags selection
 }
 
 func (x exploreExecutor) Workers() int { return x.flags.workers }
 
 func (x exploreExecutor) Do(ctx context.Context, request *explore.Request) (*explore.Reply, error) {
-	reply, err := x.pool.Do(ctx, request)
-	if death, died := errors.AsType[*worker.Death](err); died {
-		// The log ends as that of a plain run would, so that it replays.
-		ended, err := finishLog(request.LogFile, verdictOfDeath(death, x.flags.timeout))
-		if err != nil {
-			return nil, err
-		}
-		return &explore.Reply{Verdict: ended.verdict}, nil
-	}
-	return reply, err
-}
-
-func serveExploring(program *runner.Program) {
-	w := explore.NewWorker(program)
-	worker.Serve(func(request *explore.Request) (*explore.Reply, bool) {
-		reply := w.Do(request)
-		return reply, reply.Retire
-	})
+	return job{Request: *request}.send(ctx, x.pool, x.flags.timeout)
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/cli/schema"
-	"github.com/reconsim/reconsim/internal/judge"
 	"github.com/reconsim/reconsim/internal/kube/standin"
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/runner"
@@ -42,7 +42,7 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 func (a *app) listKnown() error {
-	invariants := judge.Names()
+	invariants := checks.InvariantNames()
 	for _, registered := range a.program.Invariants {
 		invariants = append(invariants, registered.Name)
 	}
@@ -52,7 +52,7 @@ func (a *app) listKnown() error {
 	}{
 		{"Controllers", a.program.Names()},
 		{"Invariants", invariants},
-		{"Checks", judge.CheckNames()},
+		{"Checks", checks.Names()},
 		{"Stand-ins", standin.Names()},
 	} {
 		fmt.Fprintf(a.out, "%s:\n", section.title)

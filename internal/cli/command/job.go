@@ -9,63 +9,62 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/cli/worker"
+	"github.com/reconsim/reconsim/internal/explore"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/internal/text/wholefile"
 	"github.com/reconsim/reconsim/replay"
 )
 
-const runRole = "run"
-
-// job asks a worker process for one run.
+// job asks a worker process for one run: of a scenario file, or with no Source of a search's trial.
 type job struct {
-	Source   source
+	explore.Request
+	Source   *source
 	Seed     *int64
 	Settings []string
-	// LogFile is written as the run goes, so that it outlives a crash.
-	LogFile string
-	Verbose bool
+	Verbose  bool
 }
 
-type jobResult struct {
-	Verdict replay.Verdict
-	// Error is set if the job could not be done at all.
-	Error string
+type pool = worker.Pool[job, *explore.Reply]
+
+// serveJobs is the life of a worker process.
+func serveJobs(program *runner.Program) {
+	w := explore.NewWorker(program)
+	worker.Serve(func(j job) (*explore.Reply, bool) {
+		reply := j.do(w)
+		return reply, reply.Retire
+	})
 }
 
-// do runs in the worker. It also reports whether the process is spent.
-func (j job) do(program *runner.Program) (jobResult, bool) {
-	result, err := j.run(program)
-	spent := result != nil && result.Poisoned
-	if err != nil {
-		return jobResult{Error: err.Error()}, spent
+func (j job) do(w *explore.Worker) *explore.Reply {
+	if j.Source == nil {
+		return w.Do(&j.Request)
 	}
-	return jobResult{Verdict: result.Verdict}, spent
-}
-
-func (j job) run(program *runner.Program) (*runner.Result, error) {
 	sc, err := j.Source.load()
+	for _, setting := range j.Settings {
+		if err == nil {
+			err = sc.Set(setting)
+		}
+	}
 	if err != nil {
-		return nil, err
+		return &explore.Reply{Error: err.Error()}
 	}
 	if j.Seed != nil {
 		sc.Seed = *j.Seed
 	}
-	for _, setting := range j.Settings {
-		if err := sc.Set(setting); err != nil {
-			return nil, err
-		}
-	}
-	file, err := os.Create(j.LogFile)
-	if err != nil {
-		return nil, err
-	}
-	log := &output{w: file}
-	options := runner.Options{Log: log}
 	if j.Verbose {
-		options.Output = os.Stderr
+		return w.Run(sc, &j.Request, os.Stderr)
 	}
-	result := runner.Run(program, sc, options)
-	return result, errors.Join(log.err, file.Close())
+	return w.Run(sc, &j.Request, nil)
+}
+
+// send has a job done. If its process dies, the reply has the verdict on that, and so has the log.
+func (j job) send(ctx context.Context, to *pool, timeout time.Duration) (*explore.Reply, error) {
+	reply, err := to.Do(ctx, j)
+	if death, died := errors.AsType[*worker.Death](err); died {
+		verdict, err := finishLog(j.LogFile, verdictOfDeath(death, timeout))
+		return &explore.Reply{Verdict: verdict}, err
+	}
+	return reply, err
 }
 
 // executor has jobs done by worker processes. No process serves two scenarios, so that
@@ -81,7 +80,7 @@ func newExecutor(timeout time.Duration, verbose bool) (*executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := worker.Options{Role: runRole, Size: 1, Timeout: timeout}
+	options := worker.Options{Size: 1, Timeout: timeout}
 	if verbose {
 		options.Output = os.Stderr
 	}
@@ -90,9 +89,7 @@ func newExecutor(timeout time.Duration, verbose bool) (*executor, error) {
 
 func (x *executor) close() { _ = os.RemoveAll(x.scratch) }
 
-func (x *executor) newWorker() *worker.Pool[job, jobResult] {
-	return worker.NewPool[job, jobResult](x.options)
-}
+func (x *executor) newWorker() *pool { return worker.NewPool[job, *explore.Reply](x.options) }
 
 // attempt is a run that has ended.
 type attempt struct {
@@ -109,7 +106,7 @@ func (x *executor) run(ctx context.Context, j job) (*attempt, error) {
 	return x.runOn(ctx, own, j)
 }
 
-func (x *executor) runOn(ctx context.Context, pool *worker.Pool[job, jobResult], j job) (*attempt, error) {
+func (x *executor) runOn(ctx context.Context, to *pool, j job) (*attempt, error) {
 	if j.LogFile == "" {
 		file, err := os.CreateTemp(x.scratch, "*.jsonl")
 		if err != nil {
@@ -118,14 +115,14 @@ func (x *executor) runOn(ctx context.Context, pool *worker.Pool[job, jobResult],
 		j.LogFile = file.Name()
 		_ = file.Close()
 	}
-	result, err := pool.Do(ctx, j)
-	if death, died := errors.AsType[*worker.Death](err); died {
-		return finishLog(j.LogFile, verdictOfDeath(death, x.options.Timeout))
+	reply, err := j.send(ctx, to, x.options.Timeout)
+	if err == nil && reply.Error != "" {
+		err = errors.New(reply.Error)
 	}
-	if err == nil && result.Error != "" {
-		err = errors.New(result.Error)
+	if err != nil {
+		return nil, err
 	}
-	return &attempt{verdict: result.Verdict, logFile: j.LogFile}, err
+	return &attempt{verdict: reply.Verdict, logFile: j.LogFile}, nil
 }
 
 // read returns the run's log, which is nil if it never began.
@@ -142,11 +139,11 @@ func (t *attempt) read() (*replay.Log, error) {
 }
 
 // finishLog ends the log of a run that took its process down with it.
-func finishLog(path string, verdict replay.Verdict) (*attempt, error) {
+func finishLog(path string, verdict replay.Verdict) (replay.Verdict, error) {
 	t := &attempt{verdict: verdict, logFile: path}
 	log, err := t.read()
 	if log == nil {
-		return t, err
+		return verdict, err
 	}
 	if log.Verdict() != nil { // it died on its way out
 		log.Events = log.Events[:len(log.Events)-1]
@@ -162,9 +159,9 @@ func finishLog(path string, verdict replay.Verdict) (*attempt, error) {
 	log.Events = append(log.Events, &replay.Event{Seq: finding.Event + 1, At: t.verdict.Stats.VirtualTime, Type: replay.Finished, Verdict: &t.verdict})
 	log.Truncated = false
 	if err := wholefile.Write(path, func(w io.Writer) error { _, err := log.WriteTo(w); return err }); err != nil {
-		return nil, fmt.Errorf("after a crash: %w", err)
+		return verdict, fmt.Errorf("after a crash: %w", err)
 	}
-	return t, nil
+	return t.verdict, nil
 }
 
 func countEvent(stats *replay.Stats, event *replay.Event) {

@@ -50,7 +50,7 @@ func (a *app) replay(ctx context.Context, path string, timeout time.Duration, ve
 		return err
 	}
 	defer x.close()
-	again, err := x.run(ctx, job{Source: source{Path: path, Inline: recorded.Header.Scenario}, Verbose: verbose})
+	again, err := x.run(ctx, job{Source: &source{Path: path, Inline: recorded.Header.Scenario}, Verbose: verbose})
 	if err != nil {
 		return err
 	}

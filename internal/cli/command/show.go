@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reconsim/reconsim/internal/judge"
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
@@ -70,7 +70,7 @@ func (a *app) show(cmd *cobra.Command, path, html, check string, verbose bool) e
 		if err != nil {
 			return err
 		}
-		if verdict, err = judge.Log(log, e.scenario, a.program.Invariants); err != nil {
+		if verdict, err = checks.Log(log, e.scenario, a.program.Invariants); err != nil {
 			return err
 		}
 		options.Scenario = e.file()

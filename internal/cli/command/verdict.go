@@ -30,7 +30,8 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 		return finished{result: invalid(c.name(), c.Path, c.err)}
 	}
 	began := time.Now()
-	j := job{Source: c.source, Seed: f.seed, Settings: c.settings, LogFile: f.partialLog(), Verbose: f.verbose}
+	j := job{Source: &c.source, Seed: f.seed, Settings: c.settings, Verbose: f.verbose}
+	j.LogFile = f.partialLog()
 	first, err := x.run(ctx, j)
 	if err != nil {
 		return finished{err: err}
@@ -67,7 +68,7 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 			return finished{err: err}
 		}
 		if divergence != nil {
-			verdict = nondeterministic(verdict, *divergence)
+			verdict = gate.Withdraw(verdict, *divergence)
 		}
 	}
 	r.options.Verdict, r.options.Scenario = &verdict, c.file()
@@ -84,33 +85,18 @@ func (x *executor) compare(ctx context.Context, j job, log *replay.Log, times in
 	j.LogFile, j.Verbose = "", false
 	shared := x.newWorker()
 	defer shared.Close()
-	for range times {
+	return gate.Confirm(log, times, func() (*replay.Log, error) {
 		again, err := x.runOn(ctx, shared, j)
 		if err != nil {
 			return nil, err
 		}
+		defer os.Remove(again.logFile)
 		other, err := again.read()
-		if err != nil {
-			return nil, err
+		if err == nil && other == nil {
+			err = fmt.Errorf("%s cannot be run again: %s", log.Header.Name, again.verdict.Findings[0].Message)
 		}
-		_ = os.Remove(again.logFile)
-		if other == nil {
-			return nil, fmt.Errorf("%s cannot be run again: %s", log.Header.Name, again.verdict.Findings[0].Message)
-		}
-		if divergence := report.Divergence(log, other); divergence != nil {
-			return divergence, nil
-		}
-	}
-	return nil, nil
-}
-
-// nondeterministic withdraws the blame for a failure that did not come again.
-func nondeterministic(first replay.Verdict, divergence replay.Finding) replay.Verdict {
-	if len(first.Findings) > 0 {
-		failure := first.Findings[0]
-		divergence.Details = append(divergence.Details, "", fmt.Sprintf("The first run ended with %s: %s", failure.Name, failure.Message))
-	}
-	return replay.Verdict{Outcome: replay.Nondeterministic, Findings: []replay.Finding{divergence}, Stats: first.Stats}
+		return other, err
+	})
 }
 
 func invalid(name, path string, err error) report.Result {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/reconsim/reconsim/internal/choices"
+	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
@@ -22,11 +22,11 @@ func JSON() ([]byte, error) {
 		reflect.TypeFor[scenarios.Step]():       definition("step"),
 	}
 	call := schemaOf[scenarios.Call](forms)
-	call.Properties["verb"].Examples = anys(choices.Verbs)
+	call.Properties["verb"].Examples = anys(words.Verbs)
 	forms[reflect.TypeFor[scenarios.Call]()] = call
 
 	rule := schemaOf[scenarios.PodRule](forms)
-	rule.Properties["outcome"].Enum = anys(choices.PodOutcomes)
+	rule.Properties["outcome"].Enum = anys(words.PodOutcomes)
 	forms[reflect.TypeFor[scenarios.PodRule]()] = rule
 
 	forms[reflect.TypeFor[scenarios.Controller]()] = orName(schemaOf[scenarios.Controller](forms))
@@ -35,7 +35,7 @@ func JSON() ([]byte, error) {
 	forms[reflect.TypeFor[scenarios.Departure]()] = oneKey(schemaOf[scenarios.Departure](forms))
 
 	deletion := schemaOf[scenarios.Delete](forms)
-	deletion.Properties["propagation"].Examples = anys(choices.Propagations)
+	deletion.Properties["propagation"].Examples = anys(words.Propagations)
 	deletion.Properties["gracePeriod"].Maximum = nil // a bare number is seconds
 
 	type stepFields scenarios.Step // a type of its own, so that only the steps inside it become references

@@ -58,7 +58,7 @@ func startChild(options Options) (_ *child, err error) {
 	c.cmd.Stdout, c.cmd.Stderr, c.cmd.WaitDelay = output, output, grace
 	// With the same arguments, it takes the same way through main as its parent did.
 	c.cmd.Args = os.Args
-	c.cmd.Env = append(os.Environ(), roleVariable+"="+options.Role)
+	c.cmd.Env = append(os.Environ(), childVariable+"=1")
 	c.cmd.ExtraFiles = []*os.File{read[0], write[1], write[2]}
 	// In a group of its own, a child misses the terminal's Ctrl-C, and what it starts can be ended with it.
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -15,8 +15,6 @@ import (
 
 // Options configure a [Pool].
 type Options struct {
-	// Role tells the child what to serve: see [Role].
-	Role string
 	// Size is the most children at a time. They start when they are first needed.
 	Size int
 	// Timeout bounds one request, in real time.

@@ -19,10 +19,10 @@ const orphanTest = "WORKER_TEST_PARENT"
 
 func TestMain(m *testing.M) {
 	switch {
-	case Role() != "":
+	case IsChild():
 		Serve(obey)
 	case os.Getenv(orphanTest) != "":
-		pool := NewPool[string, int](Options{Role: "test", Size: 1, Timeout: time.Minute, Output: os.Stdout})
+		pool := NewPool[string, int](Options{Size: 1, Timeout: time.Minute, Output: os.Stdout})
 		_, _ = pool.Do(context.Background(), "hold the test's pipe")
 	}
 	os.Exit(m.Run())
@@ -60,7 +60,7 @@ func spin() {
 }
 
 func newPool(t *testing.T, size int, timeout time.Duration) *Pool[string, int] {
-	pool := NewPool[string, int](Options{Role: "test", Size: size, Timeout: timeout})
+	pool := NewPool[string, int](Options{Size: size, Timeout: timeout})
 	t.Cleanup(pool.Close)
 	return pool
 }

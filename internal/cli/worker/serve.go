@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-const roleVariable = "RECONSIM_WORKER"
+const childVariable = "RECONSIM_WORKER"
 
 // The child's descriptors, in the order of exec.Cmd.ExtraFiles.
 const (
@@ -25,15 +25,15 @@ type reply[Response any] struct {
 	Last bool
 }
 
-// Role returns the role that a [Pool] started this process for, or "" if none did.
-// A program that makes a pool checks it first thing, and if it is set calls [Serve].
-func Role() string { return os.Getenv(roleVariable) }
+// IsChild reports whether a [Pool] started this process. A program that makes a pool asks first
+// thing, and if so calls [Serve].
+func IsChild() bool { return os.Getenv(childVariable) != "" }
 
 // Serve answers the parent's requests, one at a time, and exits when the parent
 // hangs up. If handle returns last, the process is not used again.
 func Serve[Request, Response any](handle func(Request) (response Response, last bool)) {
 	// Programs that the handler starts are not workers.
-	must(os.Unsetenv(roleVariable))
+	must(os.Unsetenv(childVariable))
 	for fd := requestsFD; fd <= crashFD; fd++ {
 		syscall.CloseOnExec(fd)
 	}

@@ -56,7 +56,7 @@ func Frames(trace string) []string {
 }
 
 var (
-	machinery = regexp.MustCompile(`^(created by )?(panic$|runtime[./]|internal/|k8s.io/apimachinery/pkg/util/runtime\.|github.com/reconsim/reconsim/internal/(runtime/bubble|engine|host|kube/clients|runner)\.)`)
+	machinery = regexp.MustCompile(`^(created by )?(panic$|runtime[./]|internal/|k8s.io/apimachinery/pkg/util/runtime\.|github.com/reconsim/reconsim/internal/(runtime/bubble|engine|steps|host|kube/clients|runner)\.)`)
 	header    = regexp.MustCompile(`^goroutine \d+[^[]*\[([^,\]]*?)( \(durable\))?( \(scan\))?(?:, \d+ minutes)?(?:, locked to thread)?(?:, synctest bubble (\d+))?(?: labels:\{(.*)\})?\]:`)
 	ownerName = regexp.MustCompile(`"` + ownerLabel + `": "([^"]*)"`)
 )

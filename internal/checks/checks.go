@@ -1,0 +1,123 @@
+// Package checks judges a run from its log alone: the checks that need nothing from the user, the
+// invariants that a scenario names or defines, and its expectations. Where the log leaves room
+// for doubt, a check stays silent.
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reconsim/reconsim/internal/kube/match"
+	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// The names of the checks.
+const (
+	Converges       = "converges"
+	DeletionsFinish = "deletions-finish"
+	NoPanic         = "no-panic"
+	NoGoroutineLeak = "no-goroutine-leak"
+	NoLostWakeup    = "no-lost-wakeup"
+	SameOutcome     = "same-outcome"
+	NoLostUpdate    = "no-lost-update"
+	NoWrongUID      = "no-wrong-uid"
+)
+
+// check is one entry of the registry.
+type check struct {
+	name string
+	new  func(rules) invariants.Observer
+	// exploring is set if it is off until a search or the scenario switches it on.
+	exploring bool
+	// probes is set if it also judges what probes bring about.
+	probes bool
+}
+
+// registry lists every check. Of two that fail at one event, the earlier is reported first.
+var registry = []check{
+	{name: Converges, new: converges, probes: true},
+	{name: DeletionsFinish, new: deletionsFinish},
+	{name: NoPanic, new: noPanic, probes: true},
+	{name: NoGoroutineLeak, new: noGoroutineLeak, probes: true},
+	{name: NoLostWakeup, new: noLostWakeup, exploring: true, probes: true},
+	{name: SameOutcome, new: sameOutcome, exploring: true},
+	{name: NoLostUpdate, new: noLostUpdate, exploring: true},
+	{name: NoWrongUID, new: noWrongUID, exploring: true},
+}
+
+// TouchAnnotation is what a search adds to an object, and takes off again, to cause a real conflict.
+// The checks look past it.
+const TouchAnnotation = "reconsim.io/touched"
+
+// Names lists the checks.
+func Names() []string { return namesOf(func(check) bool { return true }) }
+
+// Exploring lists the checks that a search switches on.
+func Exploring() []string { return namesOf(func(c check) bool { return c.exploring }) }
+
+func namesOf(wanted func(check) bool) []string {
+	var names []string
+	for _, c := range registry {
+		if wanted(c) {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+// On reports whether a check judges the scenario's runs.
+func On(sc *scenarios.Scenario, name string) bool {
+	return slices.ContainsFunc(registry, func(c check) bool { return c.name == name && c.on(sc) })
+}
+
+// on leaves a check as it is for an entry that only waives: that is there for searches.
+func (c check) on(sc *scenarios.Scenario) bool {
+	on := !c.exploring
+	for _, entry := range sc.Checks {
+		switch {
+		case entry.Name != c.name:
+		case entry.Off:
+			on = false
+		case c.exploring && len(entry.Waive) == 0:
+			on = true
+		}
+	}
+	return on
+}
+
+// enabled returns the checks that are on.
+func enabled(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
+	for _, entry := range sc.Checks {
+		if builtIn[entry.Name] != nil {
+			return nil, at(entry.At, fmt.Errorf("%q is an invariant, not a check; name it under invariants", entry.Name))
+		}
+		if !slices.Contains(Names(), entry.Name) {
+			return nil, at(entry.At, fmt.Errorf("unknown check %q; %s", entry.Name, words.Suggest(entry.Name, Names())))
+		}
+	}
+	var list []invariants.Invariant
+	heartbeats := match.NewHeartbeats(sc)
+	for _, c := range registry {
+		if c.on(sc) {
+			rules := rules{check: c.name, waivers: match.NewWaivers(sc, c.name), heartbeats: heartbeats}
+			list = append(list, invariants.Invariant{
+				Name: c.name, AllowIdle: true, Probes: c.probes, New: func() invariants.Observer { return c.new(rules) },
+			})
+		}
+	}
+	return list, nil
+}
+
+// rules is what the scenario says about one check.
+type rules struct {
+	check      string
+	waivers    match.Waivers
+	heartbeats match.Heartbeats
+}
+
+func (r rules) waiver(controller string, ref replay.Ref, field string) string {
+	return waiverText(r.check, controller, ref, field)
+}

@@ -1,0 +1,186 @@
+package checks
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reconsim/reconsim/replay"
+)
+
+// This file holds the ways in which a correct controller's run differs from a fault-free one.
+
+// overtaken reports whether the scenario changed something that controllers watch before they were
+// sure to have acted on its last change. One that was held up may then rightly skip a state.
+// Making a deleted object again does not count: its new UID shows what happened.
+func (c *inventory) overtaken() bool {
+	watched, freed := map[string]bool{}, map[string]bool{}
+	for seq := 1; seq <= c.end; seq++ {
+		if event := c.events(seq); event.Call != nil && event.Hosted() && !event.Call.Writes() {
+			watched[event.Call.Ref.Resource] = true
+		}
+	}
+	var unsettled *replay.Event
+	steps := c.steps
+	for seq := 1; seq <= c.end; seq++ {
+		event := c.events(seq)
+		switch event.Type {
+		case replay.Loaded:
+			unsettled = event
+		case replay.Settled:
+			unsettled = nil
+		case replay.Stepped:
+			// A step can also find its work done, as when it deletes a pod that a late eviction has just got to.
+			if event.Call != nil && len(event.Changes) == 0 && unsettled != nil && event.At-unsettled.At > startUp(unsettled) && watched[event.Call.Ref.Resource] {
+				return true
+			}
+		}
+		for ; len(steps) > 0 && steps[0].event == event; steps = steps[1:] {
+			change := steps[0].change
+			remade := change.Before == nil && freed[objectKey(change.Ref)]
+			if unsettled == nil {
+				unsettled = event
+			} else if event.At-unsettled.At > startUp(unsettled) && watched[change.Ref.Resource] && !remade {
+				return true
+			}
+			freed[objectKey(change.Ref)] = change.Deleted || change.Object.Meta().GetDeletionTimestamp() != nil
+		}
+	}
+	return false
+}
+
+// startUp is how long after an event the next step can come with no reconcile between them.
+func startUp(event *replay.Event) time.Duration {
+	if event.Type == replay.Loaded {
+		return time.Second
+	}
+	return 0
+}
+
+// longWait is the default quiet period: a shorter requeue has had its turn before the cluster settles.
+const longWait = 20 * time.Minute
+
+// retryPending reports whether a reconcile that met an injected error or a conflict is still
+// waiting to be run again. The run is then not over, although nothing moves.
+func (c *inventory) retryPending() bool {
+	struck, waiting := map[int]bool{}, map[queueKey]bool{}
+	for seq := 1; seq <= c.end; seq++ {
+		switch event := c.events(seq); {
+		case event.Type == replay.Called && event.Call.Failed() && event.Pass != 0:
+			struck[event.Pass] = struck[event.Pass] || event.Call.Fault != "" || event.Call.Code == http.StatusConflict
+		case event.Type == replay.Ended:
+			waiting[queueKey{event.Actor, event.Reconciler, event.Reconcile.Key}] = struck[event.Pass] && event.Result.RequeueAfter >= longWait
+		}
+	}
+	return slices.Contains(slices.Collect(maps.Values(waiting)), true)
+}
+
+// onOldOrders reports whether an object came and went because a controller followed what the
+// scenario had asked for a moment before, or made it for an owner that had just gone.
+// A retired ReplicaSet is as good as the write to its Deployment that brought it about.
+func (c *inventory) onOldOrders(one *lifetime, depth int) bool {
+	if reference := ownerOf(one); reference != nil && depth < maxOwnerDepth {
+		owner := c.byUID[string(reference.UID)]
+		if owner != nil && owner.removed != nil && (owner.removed.Seq < one.born.Seq || c.onOldOrders(owner, depth+1)) {
+			return true
+		}
+		if owner != nil && retired(one) && c.behindSteps(owner.lastWriteBefore(one.born), owner) {
+			return true
+		}
+	}
+	return c.behindSteps(one.born, one) || c.behindSteps(one.deletedBy, one)
+}
+
+// lastWriteBefore returns the latest change that a controller under test had made to the object by then, or nil.
+func (l *lifetime) lastWriteBefore(event *replay.Event) *replay.Event {
+	for _, w := range slices.Backward(l.writes) {
+		if w.event.Seq < event.Seq {
+			return w.event
+		}
+	}
+	return nil
+}
+
+// behindSteps reports whether a call rested on a version of some other object that a step had replaced.
+func (c *inventory) behindSteps(call *replay.Event, target *lifetime) bool {
+	if call == nil || !call.Hosted() {
+		return false
+	}
+	return slices.ContainsFunc(c.steps, func(step write) bool {
+		if step.event.Seq > call.Seq || step.change.Before == nil || sameObject(step.change.Ref, target.ref) {
+			return false
+		}
+		seen := c.reads.Known(call, step.change.Ref)
+		if len(seen) == 0 || call.Reconciler != "" && seen[0].Event.Pass != call.Pass || seen[0].UID != uidOf(step.change.Object) {
+			return false
+		}
+		read, _ := strconv.Atoi(seen[0].ResourceVersion)
+		replaced, _ := strconv.Atoi(step.change.Before.Meta().GetResourceVersion())
+		return read <= replaced
+	})
+}
+
+// ignoredFields returns the paths of a group that only record that something once went wrong: a counter
+// that a failing reconcile raised, an error's text, and a condition that was raised and then lowered.
+func (c *inventory) ignoredFields(g *group, usual leaves) []string {
+	var ignoredFields []string
+	raised := map[string]bool{}
+	for _, w := range g.writes {
+		failures, own := c.failuresAround(w)
+		before, after := leavesOf(w.change.Ref, w.change.Before), leavesOf(w.change.Ref, w.change.Object)
+		for _, path := range differing(before, after) {
+			text := strings.Join(after[path], " ")
+			switch {
+			case !bookkeeping(path):
+			case failures == nil:
+				if raised[path] && before[path] != nil {
+					ignoredFields = append(ignoredFields, c.mask.text(entryOf(path)))
+				}
+			case own && oneMore(before[path], after[path]):
+				ignoredFields = append(ignoredFields, c.mask.text(path))
+			case slices.ContainsFunc(failures, func(message string) bool { return message != "" && strings.Contains(text, message) }):
+				ignoredFields = append(ignoredFields, c.mask.text(path))
+			case before[path] == nil && strings.HasSuffix(path, "].status") && usual[c.mask.text(path)] == nil:
+				raised[path] = true
+			}
+		}
+	}
+	return ignoredFields
+}
+
+// failuresAround returns the errors of the pass that made a write, or nil if it had none,
+// and whether the write was to the object being reconciled.
+func (c *inventory) failuresAround(w write) (messages []string, own bool) {
+	own = true
+	if w.event.Pass != 0 {
+		key := c.events(w.event.Pass).Reconcile.Key
+		own = w.event.Reconciler == "" || key == w.change.Ref.Name || key == w.change.Ref.Namespace+"/"+w.change.Ref.Name
+	}
+	for seq := w.event.Pass + 1; seq <= c.end; seq++ {
+		event := c.events(seq)
+		switch {
+		case event.Pass != w.event.Pass || event.Actor != w.event.Actor:
+		case event.Type == replay.Called && setback(event.Call):
+			messages = append(messages, event.Call.Message)
+		case event.Type == replay.Ended:
+			if event.Result.Label == "error" || event.Result.Label == "crashed" {
+				messages = append(messages, "")
+			}
+			return messages, own
+		}
+	}
+	return messages, own
+}
+
+// setback reports whether a call failed, other than by telling whether an object exists.
+func setback(call *replay.Call) bool {
+	return call.Fault != "" || call.Failed() && call.Code != http.StatusNotFound && call.Reason != "AlreadyExists"
+}
+
+func oneMore(before, after []string) bool {
+	old, err := strconv.Atoi(strings.Join(before, " "))
+	return (before == nil || err == nil) && slices.Equal(after, []string{strconv.Itoa(old + 1)})
+}

@@ -1,9 +1,0 @@
-// Package choices lists the words that some keys of a scenario take, for the loader and the schema alike.
-package choices
-
-// The values of a call's verb, a delete's propagation and a pod rule's outcome.
-var (
-	Verbs        = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
-	Propagations = []string{"Background", "Foreground", "Orphan"}
-	PodOutcomes  = []string{"ready", "neverReady", "fail", "succeed"}
-)
