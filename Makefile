@@ -1,7 +1,7 @@
 KUBE = KUBEBUILDER_ASSETS="$$(scripts/tools kube)"
 LINT = "$$(scripts/tools lint)"
 
-.PHONY: test lint gate race exact examples conformance compat zoo campaign fuzz bench dist
+.PHONY: test lint api gate race exact examples conformance compat zoo campaign fuzz bench dist
 
 test:
 	go test ./...
@@ -14,6 +14,9 @@ lint:
 	$(LINT)/golangci-lint run
 	lint=$(LINT) && cd examples && "$$lint/golangci-lint" run
 	$(LINT)/actionlint .github/workflows/*.yaml deploy/explore-matrix.yaml
+
+api:
+	scripts/check-api
 
 gate:
 	go run ./cmd/simrun scenarios/catalog

@@ -90,6 +90,9 @@ func TestStandInsAgreeWithRealControlPlane(t *testing.T) {
 				want := simulatedStates(t, history, name)
 				var last *take
 				for n := 1; n <= takes; n++ {
+					if n > 1 {
+						t.Logf("RETRIED %s: take %d of at most %d", name, n, takes)
+					}
 					if last = plane.take(t, history, fmt.Sprintf("take%d-%s", n, name), want); len(last.faults) == 0 {
 						break
 					}

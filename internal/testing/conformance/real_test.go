@@ -31,6 +31,16 @@ func realAnswers(t *testing.T, recording string, scripts []script) [][]answer {
 		}
 		return readRecording(t, file, scripts)
 	}
+	answers := askRealServer(t, scripts)
+	askRacersAgain(t, scripts, answers)
+	if *update {
+		writeRecording(t, file, scripts, answers)
+	}
+	return answers
+}
+
+// askRealServer runs the scripts on a new server.
+func askRealServer(t *testing.T, scripts []script) [][]answer {
 	// The simulator, like envtest, runs no ServiceAccount admission and takes cluster IPs from 10.0.0.0.
 	config := realcluster.Start(t, map[string]string{
 		"disable-admission-plugins": "ServiceAccount", "service-cluster-ip-range": "10.0.0.0/16",
@@ -70,9 +80,6 @@ func realAnswers(t *testing.T, recording string, scripts []script) [][]answer {
 		if alone(s) {
 			answers[i] = run(t, s, send)
 		}
-	}
-	if *update {
-		writeRecording(t, file, scripts, answers)
 	}
 	return answers
 }
