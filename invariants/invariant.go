@@ -1,6 +1,7 @@
 package invariants
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reconsim/reconsim/internal/checks/observers"
@@ -46,7 +47,8 @@ func (r *Run) Start() time.Time { return r.entry().Set().Start() }
 func (r *Run) Judged() { r.entry().Judged() }
 
 // Fail reports a violation. Name, Event and an empty Outcome are filled in, and Evidence is
-// put in order without its zeros. The observer is not called again.
+// put in order without its zeros. The observer is not called again. With the Outcome
+// [replay.Warned] it is a warning, and the run goes on.
 func (r *Run) Fail(finding replay.Finding) { r.entry().Fail(finding) }
 
 // Try shows one invariant a stored log, or events made by hand. It returns the failure, or nil,
@@ -61,7 +63,7 @@ func Try(invariant Invariant, log *replay.Log) (failure *replay.Finding, judged 
 			p.Observe(event)
 		}
 	}
-	if findings := p.Findings(); len(findings) > 0 {
+	if findings := slices.Concat(p.Findings(), p.Warnings()); len(findings) > 0 {
 		failure = &findings[0]
 	}
 	return failure, p.Judged()[invariant.Name]

@@ -82,7 +82,7 @@ func references(e *Event) []int {
 		}
 	}
 	if e.Verdict != nil {
-		for _, finding := range e.Verdict.Findings {
+		for _, finding := range slices.Concat(e.Verdict.Findings, e.Verdict.Warnings) {
 			seqs = append(append(seqs, finding.Event), finding.Evidence...)
 		}
 	}

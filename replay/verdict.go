@@ -14,10 +14,13 @@ const (
 	Nondeterministic Outcome = "nondeterministic"
 )
 
+// Warned is the outcome of a finding in [Verdict.Warnings], and never that of a run.
+const Warned Outcome = "warning"
+
 // ExitCode is the status that simrun exits with for the outcome.
 func (o Outcome) ExitCode() int {
 	switch o {
-	case Passed:
+	case Passed, Warned:
 		return 0
 	case Violated:
 		return 1
@@ -35,6 +38,8 @@ type Verdict struct {
 	Outcome Outcome `json:"outcome"`
 	// Findings are the reasons for any outcome but [Passed], the deciding one first.
 	Findings []Finding `json:"findings,omitempty"`
+	// Warnings are probably wrong, but a correct controller may do such things. They leave the outcome as it is.
+	Warnings []Finding `json:"warnings,omitempty"`
 	Stats    Stats     `json:"stats"`
 }
 

@@ -98,9 +98,9 @@ func (l *loader) scenario(data []byte) (*Scenario, *yamlfile.Node, error) {
 	}
 	switch top := (&yamlfile.Node{Line: 1}); {
 	case root == nil && len(objects) > 0:
-		return nil, nil, l.Errorf(top, "%w; a scenario starts with \"version: %d\", and can name this file under \"objects:\"", ErrNotScenario, FormatVersion)
+		return nil, nil, l.Errorf(top, "%w; a scenario starts with \"version: %d\", and can name this file under \"objects:\"", ErrNotScenario, LatestFormatVersion)
 	case root == nil:
-		return nil, nil, l.Errorf(top, "the file is empty; a scenario starts with \"version: %d\"", FormatVersion)
+		return nil, nil, l.Errorf(top, "the file is empty; a scenario starts with \"version: %d\"", LatestFormatVersion)
 	}
 	sc.Objects = append(sc.Objects, objects...)
 	return &sc, root, nil
@@ -116,12 +116,12 @@ func isScenario(document *yamlfile.Node) bool {
 
 func (l *loader) root(document *yamlfile.Node, sc *Scenario) error {
 	if !yamlfile.IsMapping(document) {
-		return l.Errorf(document, "a scenario is a mapping that starts with \"version: %d\", not %s", FormatVersion, yamlfile.Describe(document))
+		return l.Errorf(document, "a scenario is a mapping that starts with \"version: %d\", not %s", LatestFormatVersion, yamlfile.Describe(document))
 	}
 	// The version is judged first, since a newer format may have any keys.
 	version := yamlfile.Lookup(document, "version")
 	if version != nil {
-		if number, err := strconv.Atoi(version.Value); err == nil && number != FormatVersion {
+		if number, err := strconv.Atoi(version.Value); err == nil && (number < FormatVersion || number > LatestFormatVersion) {
 			return l.Errorf(version, "%w", versionError(number))
 		}
 	}
@@ -134,14 +134,14 @@ func (l *loader) root(document *yamlfile.Node, sc *Scenario) error {
 	}
 	err := l.Struct("the scenario", &known, sc)
 	if err != nil && strings.HasSuffix(err.Error(), `needs the key "version"`) {
-		return fmt.Errorf("%w; add \"version: %d\"", err, FormatVersion)
+		return fmt.Errorf("%w; add \"version: %d\"", err, LatestFormatVersion)
 	}
 	return err
 }
 
 func versionError(version int) error {
-	if version > FormatVersion {
-		return fmt.Errorf("the scenario has format version %d, and this release reads up to version %d; use a newer reconsim", version, FormatVersion)
+	if version > LatestFormatVersion {
+		return fmt.Errorf("the scenario has format version %d, and this release reads up to version %d; use a newer reconsim", version, LatestFormatVersion)
 	}
-	return fmt.Errorf("there is no format version %d; write \"version: %d\"", version, FormatVersion)
+	return fmt.Errorf("there is no format version %d; write \"version: %d\"", version, LatestFormatVersion)
 }

@@ -115,7 +115,7 @@ func TestErrorsGiveTheLineAndTheFix(t *testing.T) {
 			t.Errorf("%.60q: got %v, want s.yaml%s and %q", c.text, err, c.place, c.says)
 		}
 	}
-	if _, err := loadFiles("s.yaml", "newKey: 1\nversion: 2"); err == nil || !strings.Contains(err.Error(), "format version 2") {
+	if _, err := loadFiles("s.yaml", "newKey: 1\nversion: 3"); err == nil || !strings.Contains(err.Error(), "format version 3") {
 		t.Errorf("a newer format: %v", err)
 	}
 	if _, err := loadFiles("s.json", "{\"version\": 1,\n\"steps\": [\"settle\",\n\n{\"wait\":\n30}\n]}"); err == nil || !strings.HasPrefix(err.Error(), "s.json:5: wait") {

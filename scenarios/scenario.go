@@ -2,8 +2,14 @@ package scenarios
 
 import "time"
 
-// FormatVersion is the version of the scenario format that this release writes.
-const FormatVersion = 1
+// The versions of the scenario format differ only in their defaults: what would change the verdict of
+// an older file is off there unless the file asks for it. Every key works in every version.
+const (
+	// FormatVersion is the first version, which a Version of 0 stands for.
+	FormatVersion = 1
+	// LatestFormatVersion is the one for a new scenario.
+	LatestFormatVersion = 2
+)
 
 // Scenario is a cluster, the controllers that run in it, and a history.
 // Files that it names are read in when it is loaded.
@@ -110,11 +116,13 @@ type Invariant struct {
 	At        Position `json:"-"`
 }
 
-// Check switches a check on or off, or waives part of it. A bare name switches it on;
-// an entry with Waive leaves it as it is.
+// Check switches a check on or off, sets its level, or waives part of it. A bare name or a
+// level switches it on; an entry with Waive leaves it as it is.
 type Check struct {
-	Name  string   `json:"name"`
-	Off   bool     `json:"off,omitempty"`
+	Name string `json:"name"`
+	Off  bool   `json:"off,omitempty"`
+	// Level is "violation" or "warning".
+	Level string   `json:"level,omitempty"`
 	Waive []Waiver `json:"waive,omitempty"`
 	At    Position `json:"-"`
 }

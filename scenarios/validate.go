@@ -42,9 +42,9 @@ func place(at Position, what string, index int, err error) error {
 	return placedError{fmt.Errorf("%s: %w", at, err)}
 }
 
-// Validate returns the first mistake in the scenario's form. Version 0 stands for the current one.
+// Validate returns the first mistake in the scenario's form. Version 0 stands for [FormatVersion].
 func (s *Scenario) Validate() error {
-	if s.Version != 0 && s.Version != FormatVersion {
+	if s.Version < 0 || s.Version > LatestFormatVersion {
 		return versionError(s.Version)
 	}
 	for i, controller := range s.Controllers {
@@ -159,7 +159,7 @@ func (c Check) validate() error {
 			}
 		}
 	}
-	return checkName("check", c.Name, false)
+	return cmp.Or(checkName("check", c.Name, false), checkChoice("level", c.Level, words.Levels))
 }
 
 func (r PodRule) validate() error {

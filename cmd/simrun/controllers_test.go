@@ -64,6 +64,8 @@ func rogue(ctx context.Context, env sim.Env) error {
 		for ctx.Err() == nil {
 			_ = config
 		}
+	case "leak":
+		go func() { <-make(chan struct{}) }()
 	case "count":
 		runsInProcess++
 		return store(ctx, env, "second", strconv.Itoa(runsInProcess))

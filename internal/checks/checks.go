@@ -30,22 +30,25 @@ const (
 type check struct {
 	name string
 	new  func(rules) invariants.Observer
-	// exploring is set if it is off until a search or the scenario switches it on.
-	exploring bool
+	// from is the first scenario format in which it is on by default. Otherwise, and with 0,
+	// it is off until a search or the scenario switches it on.
+	from int
+	// warns is set if a correct controller may fail it.
+	warns bool
 	// probes is set if it also judges what probes bring about.
 	probes bool
 }
 
 // registry lists every check. Of two that fail at one event, the earlier is reported first.
 var registry = []check{
-	{name: Converges, new: converges, probes: true},
-	{name: DeletionsFinish, new: deletionsFinish},
-	{name: NoPanic, new: noPanic, probes: true},
-	{name: NoGoroutineLeak, new: noGoroutineLeak, probes: true},
-	{name: NoLostWakeup, new: noLostWakeup, exploring: true, probes: true},
-	{name: SameOutcome, new: sameOutcome, exploring: true},
-	{name: NoLostUpdate, new: noLostUpdate, exploring: true},
-	{name: NoWrongUID, new: noWrongUID, exploring: true},
+	{name: Converges, new: converges, from: 1, probes: true},
+	{name: DeletionsFinish, new: deletionsFinish, from: 1},
+	{name: NoPanic, new: noPanic, from: 1, probes: true},
+	{name: NoGoroutineLeak, new: noGoroutineLeak, from: 1, probes: true},
+	{name: NoLostWakeup, new: noLostWakeup, probes: true},
+	{name: SameOutcome, new: sameOutcome},
+	{name: NoLostUpdate, new: noLostUpdate},
+	{name: NoWrongUID, new: noWrongUID},
 }
 
 // TouchAnnotation is what a search adds to an object, and takes off again, to cause a real conflict.
@@ -56,7 +59,7 @@ const TouchAnnotation = "reconsim.io/touched"
 func Names() []string { return namesOf(func(check) bool { return true }) }
 
 // Exploring lists the checks that a search switches on.
-func Exploring() []string { return namesOf(func(c check) bool { return c.exploring }) }
+func Exploring() []string { return namesOf(func(c check) bool { return c.from != 1 }) }
 
 func namesOf(wanted func(check) bool) []string {
 	var names []string
@@ -75,17 +78,27 @@ func On(sc *scenarios.Scenario, name string) bool {
 
 // on leaves a check as it is for an entry that only waives: that is there for searches.
 func (c check) on(sc *scenarios.Scenario) bool {
-	on := !c.exploring
+	on := c.from != 0 && c.from <= max(sc.Version, 1)
 	for _, entry := range sc.Checks {
 		switch {
 		case entry.Name != c.name:
 		case entry.Off:
 			on = false
-		case c.exploring && len(entry.Waive) == 0:
+		case c.from != 1 && len(entry.Waive) == 0:
 			on = true
 		}
 	}
 	return on
+}
+
+// Warns reports whether a check's findings are warnings in the scenario.
+func Warns(sc *scenarios.Scenario, name string) bool {
+	for _, entry := range slices.Backward(sc.Checks) {
+		if entry.Name == name && entry.Level != "" {
+			return entry.Level == string(replay.Warned)
+		}
+	}
+	return slices.ContainsFunc(registry, func(c check) bool { return c.name == name && c.warns })
 }
 
 // enabled returns the checks that are on.

@@ -104,7 +104,7 @@ func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invari
 	}
 	verdict := &replay.Verdict{Outcome: replay.Passed}
 	state := &replay.State{}
-	set := NewSet(log.Header.Start, state, list...)
+	set := NewSet(known, log.Header.Start, state, list...)
 	settled := false
 	for _, event := range log.Events {
 		if event.Type == replay.Finished {
@@ -115,7 +115,7 @@ func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invari
 		set.Observe(event)
 		settled = settled || finallySettled(event)
 	}
-	verdict.Stats.Judged = set.Judged()
+	verdict.Stats.Judged, verdict.Warnings = set.Judged(), set.Warnings()
 	verdict.Findings = set.Conclude(sc.Generated || !settled)
 	if len(verdict.Findings) == 0 && !settled {
 		verdict.Findings = []replay.Finding{{

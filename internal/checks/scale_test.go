@@ -66,7 +66,7 @@ func BenchmarkJudgeDrain(b *testing.B) {
 				for b.Loop() {
 					list, err := checks.Invariants(scenario, nil)
 					state := &replay.State{}
-					set := checks.NewSet(time.Time{}, state, list...)
+					set := checks.NewSet(scenario, time.Time{}, state, list...)
 					for _, event := range log {
 						state.Apply(event)
 						set.Observe(event)

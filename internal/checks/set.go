@@ -8,6 +8,7 @@ import (
 	"github.com/reconsim/reconsim/internal/checks/observers"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 // Set judges one run's events against several invariants.
@@ -17,13 +18,16 @@ type Set struct {
 }
 
 // NewSet returns a set for a run that begins at start. Its caller folds each event into state before showing it.
-func NewSet(start time.Time, state *replay.State, list ...invariants.Invariant) *Set {
+func NewSet(sc *scenarios.Scenario, start time.Time, state *replay.State, list ...invariants.Invariant) *Set {
 	set := &Set{observers.New(start, state), list}
 	for _, invariant := range list {
 		observe := invariant.New()
-		set.Add(invariant.Name, invariant.Probes, func(entry *observers.Entry, event *replay.Event) {
+		entry := set.Add(invariant.Name, invariant.Probes, func(entry *observers.Entry, event *replay.Event) {
 			observe((*invariants.Run)(entry), event)
 		})
+		if Warns(sc, invariant.Name) {
+			entry.Lower()
+		}
 	}
 	return set
 }

@@ -121,7 +121,7 @@ func (s *story) judge(check string, waivers ...scenarios.Waiver) []replay.Findin
 		panic(err)
 	}
 	state := &replay.State{}
-	set := NewSet(time.Time{}, state, slices.DeleteFunc(list, func(i invariants.Invariant) bool { return i.Name != check })...)
+	set := NewSet(sc, time.Time{}, state, slices.DeleteFunc(list, func(i invariants.Invariant) bool { return i.Name != check })...)
 	for _, event := range s.events {
 		state.Apply(event)
 		set.Observe(event)

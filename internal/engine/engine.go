@@ -56,6 +56,7 @@ type Config struct {
 type Judge interface {
 	Observe(*replay.Event)
 	Findings() []replay.Finding
+	Warnings() []replay.Finding
 	// Conclude adds the invariants that had nothing to judge, unless that is allowed.
 	Conclude(allowIdle bool) []replay.Finding
 	Judged() map[string]int

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"encoding/json"
 	"hash/fnv"
 	"slices"
@@ -41,7 +42,13 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 		return !c.Off && len(c.Waive) == 0 && slices.Contains(checks.Exploring(), c.Name)
 	})
 	for _, name := range t.Checks {
-		sc.Checks = append(sc.Checks, scenarios.Check{Name: name})
+		check := scenarios.Check{Name: name}
+		for _, written := range base.Checks {
+			if written.Name == name {
+				check.Level = cmp.Or(written.Level, check.Level)
+			}
+		}
+		sc.Checks = append(sc.Checks, check)
 	}
 	return &sc
 }

@@ -31,6 +31,7 @@ type Result struct {
 	Line     int            `json:"line,omitempty"`
 	Outcome  replay.Outcome `json:"outcome"`
 	Findings []Finding      `json:"findings,omitempty"`
+	Warnings []Finding      `json:"warnings,omitempty"`
 	Stats    replay.Stats   `json:"stats"`
 	// Command is the next command, quoted for a shell.
 	Command string `json:"command,omitempty"`
@@ -52,19 +53,24 @@ func NewResult(log *replay.Log, opts Options) Result { return newHistory(log).re
 func (h *history) result(opts Options) Result {
 	verdict := h.verdict(opts)
 	result := Result{Name: h.log.Header.Name, Outcome: verdict.Outcome, Stats: verdict.Stats}
-	for _, finding := range verdict.Findings {
+	result.Findings, result.Warnings = h.explain(verdict.Findings, opts), h.explain(verdict.Warnings, opts)
+	if verdict.Outcome != replay.Passed || len(verdict.Warnings) > 0 {
+		result.Command = Quote(opts.Command)
+	}
+	return result
+}
+
+func (h *history) explain(findings []replay.Finding, opts Options) (explained []Finding) {
+	for _, finding := range findings {
 		place, rows := placeOf(opts.Scenario, finding), h.evidence(finding)
 		finding.Message, finding.Cause = h.secrets.text(finding.Message), h.secrets.text(finding.Cause)
 		finding.Details = h.secrets.texts(finding.Details)
 		if step := finding.Step; step != nil {
 			finding.Step = &replay.Step{Number: step.Number, Text: h.secrets.text(step.Text)}
 		}
-		result.Findings = append(result.Findings, Finding{finding, place, rows})
+		explained = append(explained, Finding{finding, place, rows})
 	}
-	if verdict.Outcome != replay.Passed {
-		result.Command = Quote(opts.Command)
-	}
-	return result
+	return explained
 }
 
 func (h *history) verdict(opts Options) *replay.Verdict {
@@ -95,7 +101,7 @@ func (h *history) evidence(finding replay.Finding) []Row {
 	if len(seqs) == 0 && finding.Outcome != replay.Nondeterministic {
 		seqs = h.lastBefore(finding.Event, func(e *replay.Event) bool { return !bookkeeping(e) && !e.StandIn })
 	}
-	if finding.Outcome == replay.Violated {
+	if finding.Outcome == replay.Violated || finding.Outcome == replay.Warned {
 		seqs = append(seqs, h.lastBefore(finding.Event, func(e *replay.Event) bool { return e.Type == replay.Faulted })...)
 	}
 	slices.Sort(seqs)

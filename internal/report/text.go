@@ -25,18 +25,22 @@ func Text(w io.Writer, log *replay.Log, opts Options) {
 // Text writes the short report for a terminal.
 func (r Result) Text(w io.Writer, colored bool) {
 	t := terminal{w, colored}
-	if r.Outcome == replay.Passed {
+	switch {
+	case r.Outcome == replay.Passed:
 		t.passed(r)
-		return
-	}
-	if len(r.Findings) == 0 {
+	case len(r.Findings) == 0:
 		t.headline(r.Outcome, r.Name, "")
-	}
-	for i, finding := range r.Findings {
-		if i > 0 {
-			t.line()
+	default:
+		for i, finding := range r.Findings {
+			if i > 0 {
+				t.line()
+			}
+			t.finding(r, finding)
 		}
-		t.finding(r, finding)
+	}
+	for _, warning := range r.Warnings {
+		t.line()
+		t.finding(r, warning)
 	}
 	if r.Command != "" {
 		t.line()
@@ -59,6 +63,8 @@ func label(outcome replay.Outcome) (string, color) {
 		return "FAIL", red
 	case replay.Invalid:
 		return "INVALID", red
+	case replay.Warned:
+		return "WARN", yellow
 	}
 	return strings.ToUpper(string(outcome)), yellow
 }

@@ -167,7 +167,7 @@ func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Con
 		config.Programs = append(config.Programs, registration.Program())
 	}
 	list, err := checks.Invariants(sc, p.Invariants)
-	config.NewJudge = func(state *replay.State) engine.Judge { return checks.NewSet(start, state, list...) }
+	config.NewJudge = func(state *replay.State) engine.Judge { return checks.NewSet(sc, start, state, list...) }
 	config.NewPlayer = func(cluster engine.Cluster) engine.Player { return steps.NewPlayer(sc, cluster) }
 	return config, err
 }

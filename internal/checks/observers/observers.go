@@ -18,14 +18,17 @@ type Set struct {
 	events   []*replay.Event
 	entries  []*Entry
 	findings []replay.Finding
+	warnings []replay.Finding
 	probing  bool
 }
 
 // Entry is one observer's place in a set.
 type Entry struct {
-	set      *Set
-	name     string
-	observe  func(*Entry, *replay.Event)
+	set     *Set
+	name    string
+	observe func(*Entry, *replay.Event)
+	// level is the outcome of a finding that names none.
+	level    replay.Outcome
 	probes   bool
 	judged   int
 	finished bool
@@ -39,8 +42,10 @@ func New(start time.Time, state *replay.State) *Set {
 }
 
 // Add adds an observer. Unless probes is set, it sees nothing from the first probe on.
-func (s *Set) Add(name string, probes bool, observe func(*Entry, *replay.Event)) {
-	s.entries = append(s.entries, &Entry{set: s, name: name, observe: observe, probes: probes})
+func (s *Set) Add(name string, probes bool, observe func(*Entry, *replay.Event)) *Entry {
+	entry := &Entry{set: s, name: name, observe: observe, level: replay.Violated, probes: probes}
+	s.entries = append(s.entries, entry)
+	return entry
 }
 
 // Observe shows the next event to each observer.
@@ -77,6 +82,9 @@ func (s *Set) Reads() *reads.Index { return s.reads }
 // Findings returns the failures so far, at most one for each observer.
 func (s *Set) Findings() []replay.Finding { return s.findings }
 
+// Warnings returns the findings that do not fail the run.
+func (s *Set) Warnings() []replay.Finding { return s.warnings }
+
 // Judged says how often each observer has had something to judge.
 func (s *Set) Judged() map[string]int {
 	judged := make(map[string]int, len(s.entries))
@@ -89,6 +97,9 @@ func (s *Set) Judged() map[string]int {
 // Set returns the set that the entry is in.
 func (e *Entry) Set() *Set { return e.set }
 
+// Lower makes the observer's finding a warning.
+func (e *Entry) Lower() { e.level = replay.Warned }
+
 // Judged records that the observer had something to judge.
 func (e *Entry) Judged() { e.judged++ }
 
@@ -100,8 +111,12 @@ func (e *Entry) Fail(finding replay.Finding) {
 	e.finished = true
 	finding.Name, finding.Event = e.name, len(e.set.events)
 	if finding.Outcome == "" {
-		finding.Outcome = replay.Violated
+		finding.Outcome = e.level
 	}
 	finding.Evidence = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(finding.Evidence))), func(seq int) bool { return seq <= 0 })
-	e.set.findings = append(e.set.findings, finding)
+	if finding.Outcome == replay.Warned {
+		e.set.warnings = append(e.set.warnings, finding)
+	} else {
+		e.set.findings = append(e.set.findings, finding)
+	}
 }

@@ -42,7 +42,7 @@ func findInFolder(root string) (entries []*entry, err error) {
 		return nil
 	})
 	if err == nil && len(entries) == 0 {
-		err = fmt.Errorf("no scenario found in %s; one is a .yaml, .yml or .json file that starts with \"version: %d\"", root, scenarios.FormatVersion)
+		err = fmt.Errorf("no scenario found in %s; one is a .yaml, .yml or .json file that starts with \"version: %d\"", root, scenarios.LatestFormatVersion)
 	}
 	return entries, err
 }

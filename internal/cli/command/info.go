@@ -157,5 +157,5 @@ func version() string {
 	}
 	return fmt.Sprintf("simrun %s\n%s %s/%s, %s runtime\ncontroller-runtime %s\nscenario format %d, log format %d",
 		cmp.Or(release, versions[modulePath], "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH, mode,
-		cmp.Or(versions["sigs.k8s.io/controller-runtime"], "(unknown)"), scenarios.FormatVersion, replay.FormatVersion)
+		cmp.Or(versions["sigs.k8s.io/controller-runtime"], "(unknown)"), scenarios.LatestFormatVersion, replay.FormatVersion)
 }

@@ -21,6 +21,7 @@ type runFlags struct {
 	seed    *int64
 	repeat  int
 	update  bool
+	strict  bool
 	verbose bool
 }
 
@@ -52,6 +53,7 @@ A failure is run again before it is reported. "run" may be left out.`,
 	flags := cmd.Flags()
 	flags.Int64Var(&seed, "seed", 0, "depart from the plain schedule at random, by seed `N`")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each scenario `N` times, and require the same log each time")
+	flags.BoolVar(&f.strict, "strict", false, "count a warning as a violation")
 	flags.BoolVar(&f.update, "update", false, "rewrite golden files")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every event, and the controllers' own logging")
 	return cmd
@@ -131,6 +133,9 @@ func (a *app) nextCommand(c chosen, f *runFlags) []string {
 	}
 	for _, setting := range c.settings {
 		command = append(command, "--set", setting)
+	}
+	if f.strict {
+		command = append(command, "--strict")
 	}
 	if f.repeat > 1 {
 		command = append(command, "--repeat", strconv.Itoa(f.repeat))

@@ -43,7 +43,7 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 	}
 	switch {
 	case verdict.Outcome == replay.Invalid:
-	case verdict.Outcome == replay.Passed && sc.Golden == "" && f.repeat == 1 && !f.verbose && f.html == "":
+	case verdict.Outcome == replay.Passed && verdict.Warnings == nil && sc.Golden == "" && f.repeat == 1 && !f.verbose && f.html == "":
 		r.logFile = first.logFile
 	default:
 		if r.log, r.err = first.read(); r.err != nil {
@@ -58,6 +58,9 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 	}
 
 	verdict = gate.Apply(sc, log, f.update || gate.UpdateRequested() && f.settings == nil)
+	if f.strict {
+		verdict = gate.Strict(verdict)
+	}
 	again := f.repeat - 1
 	if first.verdict.Outcome == replay.Violated || verdict.Outcome == replay.Violated {
 		again = max(again, 1)

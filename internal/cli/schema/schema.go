@@ -31,7 +31,9 @@ func JSON() ([]byte, error) {
 
 	forms[reflect.TypeFor[scenarios.Controller]()] = orName(schemaOf[scenarios.Controller](forms))
 	forms[reflect.TypeFor[scenarios.Invariant]()] = orName(schemaOf[scenarios.Invariant](forms))
-	forms[reflect.TypeFor[scenarios.Check]()] = orName(schemaOf[scenarios.Check](forms))
+	check := schemaOf[scenarios.Check](forms)
+	check.Properties["level"].Enum = anys(words.Levels)
+	forms[reflect.TypeFor[scenarios.Check]()] = orName(check)
 	forms[reflect.TypeFor[scenarios.Departure]()] = oneKey(schemaOf[scenarios.Departure](forms))
 
 	deletion := schemaOf[scenarios.Delete](forms)
@@ -44,7 +46,7 @@ func JSON() ([]byte, error) {
 
 	root := schemaOf[scenarios.Scenario](forms)
 	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "reconsim scenario"
-	root.Properties["version"].Enum = []any{scenarios.FormatVersion}
+	root.Properties["version"].Enum = []any{scenarios.FormatVersion, scenarios.LatestFormatVersion}
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a place for anchors."}}
 	root.Defs = map[string]*jsonschema.Schema{
 		"step": {AnyOf: []*jsonschema.Schema{{Enum: []any{"settle"}}, step}},

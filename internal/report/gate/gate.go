@@ -53,3 +53,24 @@ func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
 	}
 	return verdict
 }
+
+// Strict makes a verdict's warnings violations, unless the run was invalid.
+func Strict(verdict replay.Verdict) replay.Verdict {
+	if len(verdict.Warnings) == 0 || verdict.Outcome == replay.Invalid {
+		return verdict
+	}
+	raised := slices.Clone(verdict.Warnings)
+	for i := range raised {
+		raised[i].Outcome = replay.Violated
+	}
+	switch verdict.Outcome {
+	case replay.Passed: // Any finding is a known failure.
+		verdict.Findings = raised
+	case replay.Violated:
+		verdict.Findings = slices.Concat(verdict.Findings, raised)
+	default:
+		verdict.Findings = slices.Concat(raised, verdict.Findings)
+	}
+	verdict.Outcome, verdict.Warnings = replay.Violated, nil
+	return verdict
+}
