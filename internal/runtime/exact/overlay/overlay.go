@@ -79,8 +79,10 @@ func findToolchain(ctx context.Context, dir string, chdir []string) (toolchain, 
 // GOROOT to build with and the file to give to -overlay.
 func (t toolchain) prepare(cache string) (goroot, file string, err error) {
 	release, _, _ := strings.Cut(t.GOVERSION, " ")
-	if version.Lang(release) != languageVersion {
-		return "", "", fmt.Errorf("the exact runtime knows %s.x, and this is %s; use plain go test, or set GOTOOLCHAIN to a release of %[1]s", languageVersion, t.GOVERSION)
+	if !slices.Contains(languageVersions, version.Lang(release)) {
+		return "", "", fmt.Errorf("the exact runtime knows %s.x, and this is %s; "+
+			"use plain go test, or set GOTOOLCHAIN to one of those",
+			strings.Join(languageVersions, ".x and "), t.GOVERSION)
 	}
 	files, err := patch(filepath.Join(t.GOROOT, "src"))
 	if err != nil {

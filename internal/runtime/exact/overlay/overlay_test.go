@@ -1,8 +1,10 @@
 package overlay
 
 import (
+	"go/version"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,8 +15,8 @@ func installed(t *testing.T) toolchain {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.HasPrefix(tools.GOVERSION, languageVersion) {
-		t.Skipf("the patch is for %s, and this is %s", languageVersion, tools.GOVERSION)
+	if release, _, _ := strings.Cut(tools.GOVERSION, " "); !slices.Contains(languageVersions, version.Lang(release)) {
+		t.Fatalf("the patch is for %s, and this is %s", languageVersions, tools.GOVERSION)
 	}
 	return tools
 }
@@ -42,9 +44,9 @@ func TestEditsKeepLineNumbers(t *testing.T) {
 }
 
 func TestUnknownVersionIsRefused(t *testing.T) {
-	for _, version := range []string{"go1.25.4", "go1.27.0", "go1.260", "devel go1.27-abcdef"} {
+	for _, version := range []string{"go1.25.4", "go1.28.0", "go1.260", "devel go1.27-abcdef"} {
 		_, _, err := toolchain{GOVERSION: version}.prepare(t.TempDir())
-		if err == nil || !strings.Contains(err.Error(), "knows go1.26.x, and this is "+version) {
+		if err == nil || !strings.Contains(err.Error(), "knows go1.26.x and go1.27.x, and this is "+version) {
 			t.Errorf("%s: got %v", version, err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// languageVersion is the release of Go that the patch was written against and tested on.
-const languageVersion = "go1.26"
+// languageVersions are the releases of Go that the patch was tested on.
+var languageVersions = []string{"go1.26", "go1.27"}
 
 var (
 	//go:embed added/runtime.go.txt
