@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"sync"
@@ -14,6 +15,10 @@ import (
 
 // grace is how long a child that is ending has to finish printing.
 const grace = 2 * time.Second
+
+// backstop is how many timeouts of real time a child gets that does not keep its own time: it may be stopped, or
+// stuck before it serves.
+const backstop = 20
 
 // child is the parent's handle on one process.
 type child struct {
@@ -84,13 +89,13 @@ func closeAll(files ...*os.File) {
 }
 
 // exchange sends one request and reads its reply. After an error the child must be stopped.
-func (c *child) exchange(ctx context.Context, timeout time.Duration, request, answer any) error {
-	line, err := json.Marshal(request)
+func (c *child) exchange(ctx context.Context, timeout time.Duration, request any, answer *reply) error {
+	line, err := json.Marshal(order[any]{request, timeout})
 	if err != nil {
 		return err
 	}
 	c.output.reset()
-	deadline := time.Now().Add(timeout)
+	deadline := time.Now().Add(backstop * min(timeout, math.MaxInt64/backstop))
 	if err := errors.Join(c.requests.SetDeadline(deadline), c.replies.SetDeadline(deadline)); err != nil {
 		return err
 	}
@@ -98,7 +103,7 @@ func (c *child) exchange(ctx context.Context, timeout time.Duration, request, an
 	if _, err = c.requests.Write(append(line, '\n')); err == nil {
 		err = c.decoder.Decode(answer)
 	}
-	hung := errors.Is(err, os.ErrDeadlineExceeded)
+	hung := answer.TimedOut || errors.Is(err, os.ErrDeadlineExceeded)
 	switch {
 	case !spare():
 		return ctx.Err()

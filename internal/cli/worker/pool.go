@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Size is the most children at a time. They start when they are first needed.
 	Size int
-	// Timeout bounds one request, in real time.
+	// Timeout bounds one request. Time in which its child waits for a processor does not count.
 	Timeout time.Duration
 	// Output, if set, receives what the children print, and must be safe for concurrent use.
 	Output io.Writer
@@ -77,13 +77,13 @@ func (p *Pool[Request, Response]) Do(ctx context.Context, request Request) (resp
 			return response, fmt.Errorf("starting a worker process: %w", err)
 		}
 	}
-	var answer reply[Response]
+	answer := reply{Response: &response}
 	err = c.exchange(ctx, p.options.Timeout, request, &answer)
 	if err != nil || answer.Last {
 		c.stop()
 		c = nil
 	}
-	return answer.Response, err
+	return response, err
 }
 
 // Close waits for the requests under way and ends every child.

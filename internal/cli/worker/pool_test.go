@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/reconsim/reconsim/internal/runtime/cputime"
 )
 
 const orphanTest = "WORKER_TEST_PARENT"
@@ -47,6 +49,12 @@ func obey(order string) (pid int, last bool) {
 			fmt.Println("holding")
 		}
 		spin()
+	case "compute":
+		for until := cputime.Used() + 100*time.Millisecond; cputime.Used() < until; {
+			_ = until
+		}
+	case "block":
+		time.Sleep(time.Hour)
 	case "spin":
 		spin()
 	}
@@ -116,6 +124,36 @@ func TestAHungChildShowsItsStacks(t *testing.T) {
 	_, err := pool.Do(t.Context(), "spin")
 	if death, ok := errors.AsType[*Death](err); !ok || !death.Hung || !strings.Contains(death.Crash, "worker.obey") {
 		t.Errorf("got %#v", err)
+	}
+}
+
+func TestWaitingForAProcessorDoesNotCountTowardsTheTimeout(t *testing.T) {
+	pool := newPool(t, 1, time.Minute)
+	pid := do(t, pool, "")
+	pool.options.Timeout = 500 * time.Millisecond
+	ctx, cancel := context.WithCancel(t.Context())
+	var starver sync.WaitGroup
+	starver.Go(func() {
+		for ctx.Err() == nil {
+			_ = syscall.Kill(pid, syscall.SIGSTOP)
+			time.Sleep(90 * time.Millisecond)
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+	do(t, pool, "compute")
+	cancel()
+	starver.Wait()
+}
+
+func TestABlockedChildTimesOutInRealTime(t *testing.T) {
+	pool := newPool(t, 1, time.Minute)
+	do(t, pool, "")
+	pool.options.Timeout = 500 * time.Millisecond
+	began := time.Now()
+	_, err := pool.Do(t.Context(), "block")
+	if death, ok := errors.AsType[*Death](err); !ok || !death.Hung || time.Since(began) >= backstop*pool.options.Timeout {
+		t.Errorf("got %#v after %v", err, time.Since(began))
 	}
 }
 

@@ -8,6 +8,9 @@ import (
 	"os"
 	"runtime/debug"
 	"syscall"
+	"time"
+
+	"github.com/reconsim/reconsim/internal/runtime/cputime"
 )
 
 const childVariable = "RECONSIM_WORKER"
@@ -19,8 +22,16 @@ const (
 	crashFD
 )
 
-type reply[Response any] struct {
-	Response Response
+type order[Request any] struct {
+	Request Request
+	Timeout time.Duration
+}
+
+type reply struct {
+	// Response is whatever the handler returned. It is decoded into the pointer that it holds.
+	Response any
+	// TimedOut is sent in its place by a child whose handler is still at work.
+	TimedOut bool
 	// Last asks for this child to be replaced.
 	Last bool
 }
@@ -41,11 +52,11 @@ func Serve[Request, Response any](handle func(Request) (response Response, last 
 	// Waiting in the poller keeps the reader off the processor that the handler needs.
 	must(syscall.SetNonblock(requestsFD, true))
 
-	requests := make(chan Request)
+	requests := make(chan order[Request])
 	go func() {
 		decoder := json.NewDecoder(os.NewFile(requestsFD, "requests"))
 		for {
-			var request Request
+			var request order[Request]
 			err := decoder.Decode(&request)
 			if errors.Is(err, io.EOF) {
 				os.Exit(0) // even in the middle of a request: nobody is waiting for it
@@ -56,8 +67,10 @@ func Serve[Request, Response any](handle func(Request) (response Response, last 
 	}()
 	replies := json.NewEncoder(os.NewFile(repliesFD, "replies"))
 	for request := range requests {
-		response, last := handle(request)
-		must(replies.Encode(reply[Response]{response, last}))
+		stop := cputime.AfterFunc(request.Timeout, func() { must(replies.Encode(reply{TimedOut: true})) })
+		response, last := handle(request.Request)
+		stop()
+		must(replies.Encode(reply{Response: response, Last: last}))
 	}
 }
 

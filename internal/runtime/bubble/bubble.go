@@ -7,6 +7,7 @@ package bubble
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	// defaultPatience is the real time for which a goroutine may compute or wait outside the bubble.
+	// defaultPatience is the processor time for which a goroutine may compute, or the real time
+	// for which it may wait outside the bubble.
 	defaultPatience = 10 * time.Second
 	// stallPatience is how long a frozen clock is watched, in case the lock is held from outside.
 	stallPatience = 250 * time.Millisecond
@@ -64,6 +66,8 @@ type Aftermath struct {
 	Leaked []Goroutine
 	// Spinning is set if a goroutine of an abandoned run still uses the processor.
 	Spinning bool
+	// Unread is set if the stacks could not be read, so that a leak or a lock may have been missed.
+	Unread error
 }
 
 // Run calls main in a new bubble whose clock reads start. Runs in one process take turns.
@@ -97,17 +101,18 @@ func Run(start time.Time, settings Settings, main func(*Bubble)) Aftermath {
 	if !leaked && !gaveUp {
 		return Aftermath{}
 	}
-	inside, _ := goroutines(b.id)
-	if !gaveUp {
-		return Aftermath{Leaked: inside}
-	}
-	for _, g := range inside {
-		if g.Running() {
-			spinners++
-			return Aftermath{Spinning: true}
+	s := takeSnapshot(b.id)
+	left := Aftermath{Unread: s.unread}
+	switch {
+	case !gaveUp:
+		if left.Leaked = s.inside; len(s.inside) == 0 && s.unread == nil {
+			left.Unread = unreadable("it does not show the goroutines that the run left behind")
 		}
+	case slices.ContainsFunc(s.inside, Goroutine.Running):
+		spinners++
+		left.Spinning = true
 	}
-	return Aftermath{}
+	return left
 }
 
 func (b *Bubble) open() {
@@ -148,7 +153,7 @@ func (b *Bubble) Wake() { signal(b.wake) }
 // Progress tells the watchdog that a long computation is getting somewhere.
 func (b *Bubble) Progress() { b.watchdog.progress.Add(1) }
 
-// Allow gives goroutines more real time than usual, for a large cluster.
+// Allow gives goroutines more time than usual, for a large cluster.
 func (b *Bubble) Allow(extra time.Duration) {
 	b.watchdog.patience.Store(int64(defaultPatience + extra))
 }
@@ -173,11 +178,11 @@ func (b *Bubble) Quiet() Rest {
 			case <-b.nudged:
 			}
 		}
-		inside, othersBusy := goroutines(b.id)
+		s := takeSnapshot(b.id)
 		switch b.locked = false; {
-		case !onlyLocksBlock(inside):
+		case !s.onlyLocksBlock():
 			looks = 0
-		case othersBusy && looks < busyLooks:
+		case s.othersBusy() && looks < busyLooks:
 			looks++
 		default:
 			b.locked = true
@@ -219,7 +224,7 @@ func (b *Bubble) Stalled() bool {
 			return false
 		case <-b.nudged:
 		}
-		if inside, _ := goroutines(b.id); !onlyLocksBlock(inside) {
+		if !takeSnapshot(b.id).onlyLocksBlock() {
 			return false
 		}
 	}
@@ -234,7 +239,4 @@ func (b *Bubble) Stuck() bool { return b.stuck }
 func (b *Bubble) StopTheUnstoppable() { close(b.neverStop) }
 
 // Goroutines returns the others in the bubble.
-func (b *Bubble) Goroutines() []Goroutine {
-	inside, _ := goroutines(b.id)
-	return inside
-}
+func (b *Bubble) Goroutines() []Goroutine { return takeSnapshot(b.id).inside }

@@ -3,13 +3,12 @@ package bubble
 import (
 	"context"
 	cryptorand "crypto/rand"
-	"io"
 	"math/rand"
 	randv2 "math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/google/uuid"
@@ -38,8 +37,7 @@ type Settings struct {
 func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 	exact.Seed(s.Seed)
 
-	debug, hadDebug := os.LookupEnv("GODEBUG")
-	_ = os.Setenv("GODEBUG", strings.TrimPrefix(debug+",randseednop=0,tracebacklabels=1", ",")) // The name and value are valid.
+	restoreDebug := setDebug(seededKeys, "randseednop=0,tracebacklabels=1")
 	seedGlobals(s.Seed)
 
 	realRandom := cryptorand.Reader
@@ -81,11 +79,7 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 		uuid.SetRand(nil)
 		cryptorand.Reader = realRandom
 		seedGlobals(randv2.Int64())
-		if hadDebug {
-			_ = os.Setenv("GODEBUG", debug)
-		} else {
-			_ = os.Unsetenv("GODEBUG")
-		}
+		restoreDebug()
 		forgetMarks()
 	}
 }
@@ -101,22 +95,19 @@ func seedGlobals(seed int64) {
 	utilrand.Seed(seed)
 }
 
-// ownersRandom gives seeded bytes to the run's goroutines, and real ones to the rest of the process.
-type ownersRandom struct {
-	stream int
-	// nobody stands for the goroutines of time.AfterFunc, which inherit no owner.
-	nobody *Owner
-	real   io.Reader
-}
-
-func (r ownersRandom) Read(p []byte) (int, error) {
-	if owner := currentMark().owner; owner != nil {
-		return owner.read(r.stream, p)
+// setDebug adds GODEBUG settings: defaults, which the user's own override, and then those that are needed.
+func setDebug(defaults, needed string) (restore func()) {
+	const name = "GODEBUG"
+	own, had := os.LookupEnv(name)
+	all := slices.DeleteFunc([]string{defaults, own, needed}, func(settings string) bool { return settings == "" })
+	_ = os.Setenv(name, strings.Join(all, ",")) // The name and value are valid.
+	return func() {
+		if had {
+			_ = os.Setenv(name, own)
+		} else {
+			_ = os.Unsetenv(name)
+		}
 	}
-	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Only a bubble's clock lacks a monotonic reading.
-		return r.nobody.read(r.stream, p)
-	}
-	return r.real.Read(p)
 }
 
 // orderedLists makes informers list and then watch. A streaming list passes through a map, which loses its order.

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"runtime"
-	"slices"
 	"strings"
 )
 
@@ -16,11 +14,14 @@ type Goroutine struct {
 	// Owner is the name of the [Owner] that started it, if any.
 	Owner   string
 	durable bool
+	bubble  string
 	trace   string
 }
 
 // Running reports whether it is using the processor, or wants to.
-func (g Goroutine) Running() bool { return g.State == "running" || g.State == "runnable" }
+func (g Goroutine) Running() bool {
+	return g.State == "running" || g.State == "runnable" || g.State == "preempted" || strings.HasPrefix(g.State, "GC assist")
+}
 
 // WaitsForLock reports whether it is blocked on a mutex.
 func (g Goroutine) WaitsForLock() bool {
@@ -55,57 +56,5 @@ func Frames(trace string) []string {
 	return frames
 }
 
-var (
-	machinery = regexp.MustCompile(`^(created by )?(panic$|runtime[./]|internal/|k8s.io/apimachinery/pkg/util/runtime\.|github.com/reconsim/reconsim/internal/(runtime/bubble|engine|steps|host|kube/clients|runner)\.)`)
-	header    = regexp.MustCompile(`^goroutine \d+[^[]*\[([^,\]]*?)( \(durable\))?( \(scan\))?(?:, \d+ minutes)?(?:, locked to thread)?(?:, synctest bubble (\d+))?(?: labels:\{(.*)\})?\]:`)
-	ownerName = regexp.MustCompile(`"` + ownerLabel + `": "([^"]*)"`)
-)
-
-func currentBubble() string {
-	buffer := make([]byte, 256)
-	_, id := parse(string(buffer[:runtime.Stack(buffer, false)]))
-	return id
-}
-
-func parse(trace string) (g Goroutine, bubble string) {
-	line, _, _ := strings.Cut(trace, "\n")
-	match := header.FindStringSubmatch(line)
-	if match == nil {
-		return Goroutine{}, ""
-	}
-	g = Goroutine{State: match[1], durable: match[2] != "", trace: trace}
-	if owner := ownerName.FindStringSubmatch(match[5]); owner != nil {
-		g.Owner = owner[1]
-	}
-	return g, match[4]
-}
-
-// maxDump bounds a dump of all stacks.
-const maxDump = 256 << 20
-
-// goroutines returns those in a bubble but the caller, and whether any outside it are at work.
-func goroutines(id string) (inside []Goroutine, othersBusy bool) {
-	var dump []byte
-	for size := 128 << 10; size <= maxDump; size *= 4 {
-		dump = make([]byte, size)
-		if dump = dump[:runtime.Stack(dump, true)]; len(dump) < size {
-			break
-		}
-	}
-	for _, trace := range strings.Split(string(dump), "\n\n")[1:] {
-		g, bubble := parse(trace)
-		switch {
-		case strings.Contains(trace, "reconsim/internal/runtime/bubble.(*watchdog)") || strings.Contains(trace, "reconsim/internal/runtime/bubble.(*Bubble).open"):
-		case bubble == id:
-			inside = append(inside, g)
-		case g.Running() || g.State == "syscall":
-			othersBusy = true
-		}
-	}
-	return inside, othersBusy
-}
-
-func onlyLocksBlock(inside []Goroutine) bool {
-	return slices.ContainsFunc(inside, func(g Goroutine) bool { return g.StopsClock() }) &&
-		!slices.ContainsFunc(inside, func(g Goroutine) bool { return g.StopsClock() && !g.WaitsForLock() })
-}
+var machinery = regexp.MustCompile(`^(created by )?(panic$|runtime[./]|internal/|k8s.io/apimachinery/pkg/util/runtime\.|` +
+	`github.com/reconsim/reconsim/internal/(runtime/bubble|engine|steps|host|kube/clients|runner)\.)`)

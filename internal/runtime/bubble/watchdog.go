@@ -8,13 +8,15 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/reconsim/reconsim/internal/runtime/cputime"
 )
 
 const (
 	// watchInterval is how soon, in real time, a bubble in which nothing moves is looked at.
 	watchInterval = 2 * time.Millisecond
-	// longestGap is the most that one interval counts for: the whole process may have been paused.
-	longestGap = 100 * time.Millisecond
+	// longestLookGap bounds the time between looks, which grows while nothing moves.
+	longestLookGap = 100 * time.Millisecond
 )
 
 // watchdog keeps real time for a bubble, from outside it.
@@ -22,7 +24,7 @@ type watchdog struct {
 	progress  atomic.Int64
 	isWaiting atomic.Bool
 	patience  atomic.Int64
-	// stillFor is the real time since progress was last stillAt.
+	// stillFor is the time charged since progress was last stillAt.
 	stillAt, stillFor atomic.Int64
 
 	mu     sync.Mutex
@@ -76,7 +78,9 @@ func (w *watchdog) expired(limit time.Duration) bool {
 func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, gaveUp bool) {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	lastTick, lookAt := time.Now(), time.Duration(0)
+	var stopwatch cputime.Stopwatch
+	stopwatch.Start()
+	var still, lookAt time.Duration
 	for {
 		select {
 		case leaked := <-ended:
@@ -86,27 +90,48 @@ func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, 
 		case <-ticker.C:
 		}
 		runtime.Gosched() // Whatever can run goes first: a look at the stacks is costly.
-		gap := min(time.Since(lastTick), longestGap)
-		lastTick = time.Now()
 		if progress := w.progress.Load(); progress != w.stillAt.Load() || !w.isWaiting.Load() {
-			lookAt = 0
+			still, lookAt = 0, 0
+			stopwatch.Start()
 			w.stillFor.Store(0)
 			w.stillAt.Store(progress)
-		} else if still := time.Duration(w.stillFor.Add(int64(gap))); still > lookAt {
-			lookAt = min(2*still, still+longestGap)
-			w.look()
+		} else if still += stopwatch.Tick(); still > lookAt {
+			lookAt = min(2*still, still+longestLookGap)
+			w.look(stopwatch.Lap())
 		}
 	}
 }
 
-// look nudges the bubble if it cannot go on by itself.
-func (w *watchdog) look() {
+// charge returns how much of a lap counts against a bubble. Waiting for a processor is not a hang: so while
+// anything computes, only the bubble's share of processor time counts, or all of it if the bubble waits for others.
+func (s snapshot) charge(real, used time.Duration) time.Duration {
+	running := func(goroutines []Goroutine) (n time.Duration) {
+		for _, g := range goroutines {
+			if g.Running() {
+				n++
+			}
+		}
+		return n
+	}
+	switch inside, outside := running(s.inside), running(s.outside); {
+	case inside > 0:
+		return used * inside / (inside + outside)
+	case outside > 0:
+		return min(used, real)
+	}
+	return real
+}
+
+// look charges the bubble for a lap in which it stood still, and nudges it if it cannot go on by itself.
+func (w *watchdog) look(real, used time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.resume == nil {
 		return
 	}
-	if inside, _ := goroutines(w.bubble); !onlyLocksBlock(inside) && !w.expired(0) {
+	s := takeSnapshot(w.bubble)
+	w.stillFor.Add(int64(s.charge(real, used)))
+	if !s.onlyLocksBlock() && !w.expired(0) {
 		return
 	}
 	// The runtime counts a resumed coroutine as running only if its caller is in a bubble too.

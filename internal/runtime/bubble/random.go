@@ -1,0 +1,64 @@
+package bubble
+
+import (
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// seededKeys makes the crypto packages take their keys from the reader that they are given, as before Go 1.26.
+const seededKeys = "cryptocustomrand=1"
+
+// ownersRandom gives seeded bytes to the run's goroutines, and real ones to the rest of the process.
+type ownersRandom struct {
+	stream int
+	// nobody stands for the goroutines of time.AfterFunc, which inherit no owner.
+	nobody *Owner
+	real   io.Reader
+}
+
+func (r ownersRandom) Read(p []byte) (int, error) {
+	if len(p) == 1 && callerOnlyShifts() {
+		return 1, nil
+	}
+	if owner := currentMark().owner; owner != nil {
+		return owner.read(r.stream, p)
+	}
+	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Only a bubble's clock lacks a monotonic reading.
+		return r.nobody.read(r.stream, p)
+	}
+	return r.real.Read(p)
+}
+
+// shifter throws away one byte, or none, by chance, so that nobody can rely on the keys that a stream gives.
+const shifter = "crypto/internal/randutil.MaybeReadByte"
+
+// callerOnlyShifts tells the shifter's read from one whose byte is used, as in a generated password.
+func callerOnlyShifts() bool {
+	var callers [4]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
+	for range callers {
+		if frame, _ := frames.Next(); frame.Function == shifter {
+			return true
+		}
+	}
+	return false
+}
+
+// NilReader is what to tell the user when [PanickedOnNilReader] reports true.
+const NilReader = "a crypto function was given a nil source of random bytes, which Go ignores and a run needs for " +
+	"seeding. Pass crypto/rand.Reader, or set GODEBUG=cryptocustomrand=0 and leave keys to chance"
+
+// PanickedOnNilReader reports whether a panic, given by its [Frames], comes from seeding keys and is no bug.
+func PanickedOnNilReader(frames []string) bool {
+	in := func(prefixes ...string) func(string) bool {
+		return func(frame string) bool {
+			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(frame, prefix) })
+		}
+	}
+	reads := in("io.ReadAtLeast ", "io.ReadFull ")
+	caller := slices.IndexFunc(frames, func(frame string) bool { return !reads(frame) })
+	return caller == 0 && in(shifter)(frames[0]) || caller > 0 && in("crypto/internal/", "crypto/rand.Prime ")(frames[caller])
+}
