@@ -59,15 +59,11 @@ func Adopt[R comparable](m *hostedManager, f fields) bool {
 		return true // A queue of the user's own stays, since its order is part of the controller.
 	}
 	*newQueue = func(_ string, limiter workqueue.TypedRateLimiter[R]) workqueue.TypedRateLimitingInterface[R] {
-		legacy, known := m.registration.legacyQueue.Load(name)
-		if !known {
-			sample := stock(name, limiter)
-			sample.ShutDown()
-			_, hasPriorities := sample.(priorityqueue.PriorityQueue[R])
-			legacy = !hasPriorities
-			m.registration.legacyQueue.Store(name, legacy)
-		}
-		r.queue = process.NewQueue(engine.QueueOptions{Reconciler: name, Order: order, For: r.kind(), Legacy: legacy.(bool)})
+		// Only a sample tells which kind the options ask for. With no name it has no metrics, and so no ticker.
+		sample := stock("", limiter)
+		sample.ShutDown()
+		_, hasPriorities := sample.(priorityqueue.PriorityQueue[R])
+		r.queue = process.NewQueue(engine.QueueOptions{Reconciler: name, Order: order, For: r.kind(), Legacy: !hasPriorities})
 		return &queue[R]{inner: r.queue, limiter: limiter}
 	}
 	return true

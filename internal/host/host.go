@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -27,10 +26,8 @@ type Registration struct {
 	// Adopters take over the controllers of a manager, one for each request type.
 	Adopters []Adopter
 
-	// What follows is worked out once and kept for later runs, which take turns.
+	// scheme is worked out once and kept for later runs, which take turns.
 	scheme *runtime.Scheme
-	// legacyQueue says, by controller name, whether its stock queue is client-go's.
-	legacyQueue sync.Map
 }
 
 // Program returns the registration in the engine's terms.
@@ -42,6 +39,7 @@ func (r *Registration) Program() engine.Program {
 		if r.Setup == nil && len(r.ManagerOptions)+len(r.Adopters) > 0 {
 			return engine.Invalid(errors.New("sim.ManagerOptions and sim.Requests are for a sim.Manager, not a sim.Process"))
 		}
+		forgetControllerNames()
 		env := &Env{process: p, backend: namedBackend{p}, scheme: r.scheme}
 		if r.Setup != nil {
 			return r.runManager(ctx, env)
