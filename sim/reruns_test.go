@@ -93,5 +93,5 @@ func TestANilSourceOfKeysIsNotBlamedOnTheController(t *testing.T) {
 		_, err := ecdsa.GenerateKey(elliptic.P256(), nil)
 		return ctrl.Result{}, err
 	}))
-	wantFinding(t, result, replay.Inconclusive, "not-modelled", "Pass crypto/rand.Reader")
+	wantFinding(t, result, replay.Invalid, "invalid", "Pass crypto/rand.Reader")
 }

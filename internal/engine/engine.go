@@ -147,6 +147,10 @@ func Run(config Config) Result {
 		e.stats.VirtualTime = e.now()
 		e.shutDown()
 	})
+	if left.Unread != nil {
+		e.stopped = false
+		e.invalid(left.Unread)
+	}
 	e.conclude(left.Leaked)
 	defer e.release()
 	return Result{Events: e.events, State: e.state, Departures: e.faults.drawn, Poisoned: left.Spinning}

@@ -127,6 +127,10 @@ func (p *Process) NoteRead(ctx context.Context, call *replay.Call, seen []replay
 func NotePanic(value any) {
 	if pass := bubble.Marked[*Pass](); pass != nil {
 		event := &replay.Event{Type: replay.Panicked, Note: fmt.Sprint(value), Stack: bubble.Frames(string(debug.Stack()))}
+		if p := pass.process; bubble.PanickedOnNilReader(event.Stack) {
+			p.complain(&p.engine.misuse, "controller "+p.Name()+": "+bubble.NilReader)
+			return
+		}
 		pass.process.note(note{pass: pass, event: event})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/engine"
 	"github.com/reconsim/reconsim/internal/host"
+	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/internal/steps"
 	"github.com/reconsim/reconsim/internal/text/words"
@@ -156,7 +157,7 @@ func Check(p *Program, sc *scenarios.Scenario) error {
 
 func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Config, error) {
 	config := engine.Config{Scenario: sc, Start: start, Probe: checks.On(sc, checks.NoLostWakeup)}
-	if err := cmp.Or(sc.Validate(), checkStart(start)); err != nil {
+	if err := cmp.Or(sc.Validate(), checkStart(start), bubble.Supported()); err != nil {
 		return config, err
 	}
 	for _, spec := range sc.Controllers {

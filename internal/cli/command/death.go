@@ -33,10 +33,12 @@ func verdictOfDeath(death *worker.Death, timeout time.Duration) replay.Verdict {
 	switch {
 	case death.Hung:
 		finding = replay.Finding{Outcome: replay.Inconclusive, Name: "hang", Cause: "timeout", Details: busyStack(death.Crash),
-			Message: fmt.Sprintf("The run reached --timeout=%v of real time.", timeout)}
+			Message: fmt.Sprintf("The run reached --timeout=%v.", timeout)}
 	case death.Killed && death.Crash == "" || crash != nil && strings.Contains(crash[2], "out of memory"):
 		finding = replay.Finding{Outcome: replay.Inconclusive, Name: "limit", Cause: "killed",
 			Message: fmt.Sprintf("The run's process was killed (%s), as happens when memory runs out.", death.Status)}
+	case bubble.PanickedOnNilReader(busyStack(death.Crash)):
+		finding = replay.Finding{Outcome: replay.Invalid, Name: "invalid", Message: bubble.NilReader}
 	case death.Crash == "":
 		finding.Message = fmt.Sprintf("A controller ended the process (%s), as os.Exit and log.Fatal do. With -v, what it printed is shown.", death.Status)
 		finding.Cause = death.Status

@@ -32,7 +32,7 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 }
 
 func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
-	cmd.Flags().DurationVar(timeout, "timeout", defaultTimeout, "give up on a run after this much real time")
+	cmd.Flags().DurationVar(timeout, "timeout", defaultTimeout, "give up on a run after this long, not counting waits for a processor")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *timeout <= 0 {
 			return errors.New("--timeout must be above zero")
