@@ -1,0 +1,29 @@
+// https://github.com/open-telemetry/opentelemetry-operator/issues/2940
+// The wanted nodeSelector is merged into the Deployment's, so a key that leaves the spec never leaves the pods.
+
+package world
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+)
+
+func setUpRemovedFieldStays(mgr ctrl.Manager, b base) error {
+	sync := func(ctx context.Context, app *App) error {
+		d := &appsv1.Deployment{ObjectMeta: beside(app, short(app.Name))}
+		err := b.ensure(ctx, app, d, func() {
+			old := d.Spec.Template.Spec.NodeSelector
+			setApp(d, app)
+			if b.Buggy {
+				d.Spec.Template.Spec.NodeSelector = merged(old, app.Spec.NodeSelector)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return deploymentDone(d)
+	}
+	return ctrl.NewControllerManagedBy(mgr).For(&App{}).Owns(&appsv1.Deployment{}).Complete(serve(b, sync, nil))
+}

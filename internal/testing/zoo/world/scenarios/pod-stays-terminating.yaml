@@ -1,0 +1,23 @@
+version: 2
+description: A queued pod is admitted, runs to its end, and is deleted.
+controllers: [pod-stays-terminating]
+objects:
+  - {apiVersion: v1, kind: Node, metadata: {name: a}}
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: MutatingWebhookConfiguration
+    metadata: {name: queue}
+    webhooks:
+      - name: queue.field.example.com
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        clientConfig: {service: {namespace: kube-system, name: queue, path: /queue-pod}}
+        rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]
+steps:
+  - apply: {apiVersion: v1, kind: Pod, metadata: {name: batch, labels: {field.example.com/queue: main}}, spec: {restartPolicy: Never, containers: [{name: main, image: "batch:1"}]}}
+  - settle
+  - expect: {object: pod/batch, match: {status: {phase: Succeeded}}}
+  - delete: pod/batch
+  - settle
+  - expect: {object: pod/batch, absent: true}
+pods:
+  - {image: "batch:1", outcome: succeed, runFor: 1m}
