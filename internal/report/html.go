@@ -3,11 +3,12 @@ package report
 import (
 	"bytes"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"html/template"
 	"io"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -20,13 +21,22 @@ var (
 	pageSource string
 	//go:embed page/page.css
 	pageStyle string
-	//go:embed page/model.js
-	modelScript string
-	//go:embed page/inspector.js
-	inspectorScript string
-	//go:embed page/timeline.js
-	timelineScript string
+	//go:embed page/*.js
+	pageScripts embed.FS
 )
+
+// pageScript joins the scripts, each after those that it needs to start.
+func pageScript() (string, error) {
+	var script strings.Builder
+	for _, name := range []string{"model", "diff", "reads", "filter", "inspector", "timeline", "controls"} {
+		text, err := pageScripts.ReadFile("page/" + name + ".js")
+		if err != nil {
+			return "", err
+		}
+		script.Write(text)
+	}
+	return script.String(), nil
+}
 
 // pageData is what the page's scripts read. Events[i] is event i+1 as a log stores it, and
 // Words[i] its action, its outcome and whether it failed.
@@ -34,6 +44,10 @@ type pageData struct {
 	Events   []json.RawMessage `json:"events"`
 	Words    [][3]any          `json:"words"`
 	Findings []Finding         `json:"findings"`
+	// Names has what kubectl would take for each resource.
+	Names map[string][]string `json:"names"`
+	// Missed has, by Seq, the objects that a cached list lacked only because its cache was behind.
+	Missed map[int][]replay.Ref `json:"missed"`
 }
 
 // HTML writes one page that needs no network: a timeline of the run that opens at its violation.
@@ -53,7 +67,10 @@ func HTML(w io.Writer, log *replay.Log, opts Options) error {
 	if err != nil {
 		return err
 	}
-	script := modelScript + inspectorScript + timelineScript
+	script, err := pageScript()
+	if err != nil {
+		return err
+	}
 	scriptHash := sha256.Sum256([]byte(script))
 	word, _ := label(result.Outcome)
 	return page.Execute(w, struct {
@@ -69,7 +86,7 @@ func HTML(w io.Writer, log *replay.Log, opts Options) error {
 
 // pageData stores the events in the log's own format, whose patches keep a long run's page small.
 func (h *history) pageData() (pageData, error) {
-	data := pageData{Events: []json.RawMessage{}}
+	data := pageData{Events: []json.RawMessage{}, Names: resourceNames(h.log), Missed: missedByLists(h.log)}
 	var lines bytes.Buffer
 	writer := replay.NewWriter(&lines, replay.Header{})
 	for _, event := range h.log.Events {
@@ -77,6 +94,9 @@ func (h *history) pageData() (pageData, error) {
 			return data, err
 		}
 		row := h.row(event)
+		if missed := data.Missed[event.Seq]; len(missed) > 0 && !strings.Contains(row.Outcome, "stale") {
+			row.Outcome += "; stale: it lacks " + missed[0].String()
+		}
 		data.Words = append(data.Words, [3]any{row.Action, row.Outcome, row.Failed})
 	}
 	if err := writer.Flush(); err != nil {

@@ -80,7 +80,7 @@ func (h *history) verdict(opts Options) *replay.Verdict {
 	case h.log.Verdict() != nil:
 		return h.log.Verdict()
 	}
-	return &replay.Verdict{Outcome: replay.Inconclusive, Findings: []replay.Finding{{
+	return &replay.Verdict{Outcome: replay.Inconclusive, Stats: Tally(h.log), Findings: []replay.Finding{{
 		Outcome: replay.Inconclusive,
 		Name:    "truncated",
 		Message: "The log was cut short, so it has no verdict. It is whole up to its last event.",

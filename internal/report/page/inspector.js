@@ -1,11 +1,30 @@
 // The panel that explains one event.
 
-const MAX_LISTED = 25;
+const MAX_LISTED = 25, MORE_LISTED = 500;
 
-// listed renders the first items of a list that may be very long.
-function listed(items, render) {
-  const more = items.length - MAX_LISTED;
-  return [items.slice(0, MAX_LISTED).map(render), more > 0 && element("p", "note", `… and ${more} more; filter by object to narrow this`)];
+// listed renders part of a list that may be very long, with buttons for what comes before and after.
+function listed(items, render, from = 0) {
+  const part = (start, end) => items.slice(start, end).map((item, i) => render(item, start + i));
+  const rest = (start, end, earlier) => {
+    if (start >= end) return null;
+    const count = Math.min(end - start, MORE_LISTED), of = count < end - start ? ` of ${(end - start).toLocaleString("en")}` : "";
+    const button = element("button", "more", `Show ${count}${of} ${earlier ? "earlier" : "more"}`);
+    button.onclick = () => {
+      button.replaceWith(...element("div", "", earlier ? [rest(start, end - count, true), part(end - count, end)]
+        : [part(start, start + count), rest(start + count, end, false)]).childNodes);
+      panel.focus({preventScroll: true});
+    };
+    return button;
+  };
+  return [rest(0, from, true), part(from, from + MAX_LISTED), rest(from + MAX_LISTED, items.length, false)];
+}
+
+const panel = document.getElementById("inspector");
+
+// sourceOf gives the controller's file and line that made a call, without the folders.
+function sourceOf(event) {
+  const source = event.call?.source;
+  return source && Object.assign(element("span", "source", source.slice(source.lastIndexOf("/") + 1)), {title: source});
 }
 
 function anchor(seq, className, ...children) {
@@ -17,21 +36,23 @@ function anchor(seq, className, ...children) {
 function eventLink(seq, outcome) {
   const event = eventAt(seq);
   return anchor(seq, event.failed ? "link failed" : "link", element("span", "seq", `#${seq}`),
-    event.actor && event.type !== "step" && `${event.actor}: `, event.action, element("span", "outcome", outcome ?? event.outcome));
+    event.actor && event.type !== "step" && `${event.actor}: `, event.action, element("span", "outcome", outcome ?? event.outcome), sourceOf(event));
 }
 
 function section(title, ...children) {
-  return children.flat(3).some(Boolean) && [element("h3", "", title), ...children.flat(3)];
+  return children.flat(Infinity).some(Boolean) && [element("h3", "", title), children];
 }
+
+const breakable = path => path.split(/(?=[.[])/).map(part => [element("wbr"), part]);
 
 function diffTable(before, after, beforeTitle, afterTitle) {
   const fields = differences(before, after);
   if (fields.length === 0) return element("p", "note", "No field differs.");
-  const cell = (className, value) => element("td", value === undefined ? "" : className, value === undefined ? "" : JSON.stringify(value, null, 1));
+  const cell = (className, value) => value === undefined ? element("td")
+    : element("td", className, JSON.stringify(value, null, 1).replace(/\n\s*/g, " "));
   return element("table", "",
     element("tr", "", ["field", beforeTitle, afterTitle].map(title => element("th", "", title))),
-    fields.slice(0, 200).map(([path, old, now]) => element("tr", "", element("td", "", path), cell("old", old), cell("new", now))),
-    fields.length > 200 && element("tr", "", element("td", "note", `… and ${fields.length - 200} more`)));
+    listed(fields, ([path, old, now]) => element("tr", "", element("td", "", breakable(path)), cell("old", old), cell("new", now))));
 }
 
 // wholeObject is filled in when it is opened, since most never are.
@@ -48,33 +69,21 @@ function changeView(change) {
   return [wholeObject(name, change), diffTable(objectAfter(previous), objectAfter(change), `before (#${previous.seq})`, "after")];
 }
 
-// readsUpTo returns the last read of each object by this event or, before it, by its reconcile.
-function readsUpTo(event) {
-  const pass = passes.get(event.pass) ?? [event];
-  const until = event.type === "reconcile" ? Infinity : event.n;
-  const reads = new Map();
-  for (const reader of pass) {
-    if (reader.n > until) break;
-    const verb = reader.call?.verb;
-    if (verb === "get" && reader.call.code === 404) reads.set(objectKey(reader.call.ref), {seen: reader.call.ref, reader, missing: true});
-    if (verb === "get" || verb === "list" || reader.type === "deliver" || reader !== event && reader.call && reads.has(objectKey(reader.call.ref))) {
-      for (const seen of reader.seen ?? []) reads.set(objectKey(seen), {seen, reader});
-    }
-  }
-  return [...reads.values()].map(read => {
-    const stored = storedBefore(read.seen, Math.max(event.n, read.reader.n + (read.reader === event ? 0 : 1)));
-    const had = read.missing ? undefined : changeSeen(read.seen, read.reader.n);
-    return {...read, stored, had, stale: read.missing ? Boolean(stored && !stored.deleted) : had !== stored};
-  });
-}
-
-function readView({seen, reader, had, stored, stale}) {
+function readView({seen, reader, had, stored, stale, since}) {
+  const note = text => element("span", "note", text), link = change => anchor(change.seq, "", `#${change.seq}`);
+  const by = change => eventAt(change.seq).pass === reader.pass ? "this reconcile" : eventAt(change.seq).actor;
+  const what = (change, before) => `${change.deleted ? "deleted" : before && !before.deleted ? "changed" : "created"} it at `;
   const source = anchor(reader.n, "", `#${reader.n}${reader.type === "read" ? " (cached)" : ""}`);
-  if (!stale) return element("p", "", fullName(seen), element("span", "note", had ? " as stored, read at " : " absent, as stored, read at "), source);
-  const line = element("p", "", fullName(seen), " ", element("b", "stale", "stale"), element("span", "note", " read at "), source);
-  if (!stored) return line;
-  line.append(element("span", "note", `; ${stored.deleted ? "deleted" : had ? "changed" : "stored"} at `), anchor(stored.seq, "", `#${stored.seq}`));
-  return [line, had && !stored.deleted && diffTable(objectAfter(had), objectAfter(stored), "it had read", "was stored")];
+  const diff = (old, now, title) => old && !old.deleted && !now.deleted && diffTable(objectAfter(old), objectAfter(now), "it had read", title);
+  if (stale) {
+    return [element("p", "", fullName(seen), " ", element("b", "stale", "stale"), note(had ? " read at " : " missed at "), source,
+      note(`; ${by(stored)} had ${what(stored, had)}`), link(stored)), diff(had, stored, "was stored")];
+  }
+  if (since) {
+    return [element("p", "", fullName(seen), " ", element("b", "overtaken", "changed since"), note(" the read at "), source,
+      note(`; ${by(since.last)} ${what(since.last, since.before)}`), link(since.last)), diff(since.before, since.last, "it became")];
+  }
+  return element("p", "", fullName(seen), note(had ? " as stored, read at " : " absent, as stored, read at "), source);
 }
 
 const wakeWords = {
@@ -94,28 +103,29 @@ function wakeView(event) {
   ]);
 }
 
-// inspect shows an event. wanted narrows long lists of objects to those of the filter.
-function inspect(event, wanted) {
-  const narrowed = (items, refOf) => items.length > MAX_LISTED ? items.filter(item => wanted(refOf(item))) : items;
-  const reads = narrowed(readsUpTo(event), read => read.seen).sort((a, b) => b.stale - a.stale);
-  const pass = (passes.get(event.pass) ?? []).filter(other => other.type !== "read" && other.type !== "deliver");
-  const nearby = Math.max(0, lastWhere(pass, other => other.n <= event.n) - MAX_LISTED + 5);
+// inspect shows an event. In long lists, the objects of the filter come first.
+function inspect(event) {
+  const wantedFirst = (items, refOf) => [...items.filter(item => wanted(refOf(item))), ...items.filter(item => !wanted(refOf(item)))];
+  const harm = read => read.stale ? 2 : read.since ? 1 : 0;
+  const reads = wantedFirst(readsUpTo(event).sort((a, b) => harm(b) - harm(a)), read => read.seen);
+  const pass = (passes.get(event.pass) ?? []).filter(other => other.type !== "deliver" && (other.type !== "read" || !isTraffic(other)));
+  const nearby = Math.min(lastWhere(pass, other => other.n <= event.n) - MAX_LISTED + 5, pass.length - MAX_LISTED);
   const subject = event.call?.ref ?? event.reconcile?.object;
   const stored = subject && !event.changes && storedBefore(subject, event.n);
-  const panel = document.getElementById("inspector");
   panel.replaceChildren(element("div", "",
     element("h2", "", `#${event.n} ${event.action}`),
     element("p", "note", [event.actor, event.reconciler, subject?.namespace && `namespace ${subject.namespace}`, `at ${clock(event.at)}`].filter(Boolean).join(" · ")),
+    event.call?.source && element("p", "", element("span", "note", "Called from "), element("code", "", event.call.source)),
     event.outcome && element("p", event.failed ? "stale" : "", event.outcome),
     event.call?.fault && event.call.message && element("p", "note", event.call.message),
-    section("Changes", listed(narrowed(event.changes ?? [], change => change.ref), changeView)),
+    section("Changes", listed(wantedFirst(event.changes ?? [], change => change.ref), changeView)),
     section("Request", event.call?.patch && element("details", "", element("summary", "", `${event.call.patchType} patch`), element("pre", "", event.call.patch))),
     section("Error chain", listed(event.result?.errors ?? [], link => element("pre", "", element("span", "note", `${link.type} `), link.message))),
     section("Stack", event.stack && element("pre", "", event.stack.join("\n"))),
     section("Delivers the change", event.delivery?.cause && eventLink(event.delivery.cause)),
     section("Why it woke", wakeView(event)),
     section("What it had read, beside what was stored", listed(reads, readView)),
-    section("This reconcile", pass.slice(nearby, nearby + MAX_LISTED).map(other => eventLink(other.n))),
+    section("This reconcile", listed(pass, other => eventLink(other.n), Math.max(0, nearby))),
     section("Stored now", stored && !stored.deleted && wholeObject(`${fullName(subject)}, as of #${stored.seq}`, stored)),
   ));
   panel.scrollTop = 0;

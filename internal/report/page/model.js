@@ -1,12 +1,14 @@
 "use strict";
-// The run as data: its events, each object's versions, and the differences between them.
+// The run as data: its events, and each object's versions.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const events = data.events;
 const findings = data.findings ?? [];
 const eventAt = seq => events[seq - 1];
 
-const objectKey = ref => `${ref.resource}/${ref.namespace ?? ""}/${ref.name ?? ""}`;
+// Events of both API groups are stored as core Events.
+const storedAs = resource => resource === "events.events.k8s.io" ? "events" : resource;
+const objectKey = ref => `${storedAs(ref.resource)}/${ref.namespace ?? ""}/${ref.name ?? ""}`;
 const objectName = ref => ref.name ? `${ref.kind?.toLowerCase() ?? ref.resource}/${ref.name}` : ref.resource;
 const fullName = ref => objectName(ref) + (ref.namespace ? ` in ${ref.namespace}` : "");
 
@@ -67,41 +69,25 @@ function storedBefore(ref, seq) {
   return history[lastWhere(history, change => change.seq < seq)];
 }
 
-// changeSeen returns the change that made the version that a read returned.
-function changeSeen(seen, seq) {
-  const history = versions.get(objectKey(seen)) ?? [];
-  let i = lastWhere(history, change => change.seq <= seq);
-  while (i >= 0 && (history[i].version !== seen.rv || history[i].deleted && history[i - 1]?.version === seen.rv)) i--;
-  return history[i];
-}
-
-// differences lists [path, before, after] for each field that differs.
-function differences(before, after, path = "", found = []) {
-  const own = (object, key) => object && Object.hasOwn(object, key) ? object[key] : undefined;
-  if ((isMapping(before) || before === undefined) && (isMapping(after) || after === undefined)) {
-    for (const key of [...new Set([...Object.keys(before ?? {}), ...Object.keys(after ?? {})])].sort()) {
-      differences(own(before, key), own(after, key), path ? `${path}.${key}` : key, found);
-    }
-  } else if (Array.isArray(before) && Array.isArray(after) && before.length === after.length) {
-    before.forEach((item, i) => differences(item, after[i], `${path}[${i}]`, found));
-  } else if (JSON.stringify(before) !== JSON.stringify(after) && path !== "metadata.resourceVersion") {
-    found.push([path, before, after]);
-  }
-  return found;
-}
-
 // objectsOf lists the objects that an event is about.
 function objectsOf(event) {
-  return [event.call?.ref, event.reconcile?.object, ...event.seen ?? [], ...(event.changes ?? []).map(change => change.ref)].filter(ref => ref?.resource);
+  const changed = (event.changes ?? []).map(change => change.ref), missed = data.missed?.[event.n] ?? [];
+  return [event.call?.ref, event.reconcile?.object, ...event.seen ?? [], ...changed, ...missed].filter(ref => ref?.resource);
 }
 
 const chatter = ["events", "events.events.k8s.io", "leases.coordination.k8s.io"];
 
 function isTraffic(event) {
-  if (event.type === "deliver" || event.type === "read") return true;
+  if (event.type === "deliver") return true;
+  if (event.type === "read") return !(event.stale ??= readsBy(event).some(read => read.stale));
   return event.type === "call" && !event.failed &&
     (event.call.verb === "watch" || event.call.verb === "list" && !event.pass || chatter.includes(event.call.ref.resource));
 }
+
+const isFault = event => event.type === "fault" || Boolean(event.call?.fault);
+const cited = new Set(findings.flatMap(finding => [...finding.evidence ?? [], ...(finding.events ?? []).map(row => row.n)]));
+const found = new Set(findings.map(finding => finding.event));
+const isEvidence = event => cited.has(event.n) || found.has(event.n);
 
 function clock(nanoseconds, digits = 3) {
   const seconds = Math.floor(nanoseconds / 1e6) / 1e3, hours = Math.floor(seconds / 3600), minutes = Math.floor(seconds / 60) % 60;
@@ -112,6 +98,6 @@ function clock(nanoseconds, digits = 3) {
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
-  node.append(...children.flat(3).filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }

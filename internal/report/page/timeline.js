@@ -1,4 +1,4 @@
-// The list of events with its lanes, filters and keys. Only the rows in view exist in the DOM.
+// The list of events with its lanes. Only the rows in view exist in the DOM.
 
 const ROW_HEIGHT = 26, LANE_WIDTH = 22, LANES_LEFT = 164;
 const IDLE = 5e9; // nanoseconds without a shown event that fold into one row
@@ -6,12 +6,6 @@ const MAX_EXTENT = 15e6; // pixels; browsers cannot scroll much further
 
 const [scroller, extent, rowsBox, lanesBox, overview, objectInput, actorInput, trafficInput] =
   ["scroller", "extent", "rows", "lanes", "overview", "object", "actor", "traffic"].map(id => document.getElementById(id));
-
-const cited = new Set(findings.flatMap(finding => [...finding.evidence ?? [], ...(finding.events ?? []).map(row => row.n)]));
-const found = new Map(findings.filter(finding => eventAt(finding.event)).reverse().map(finding => [finding.event, finding.name]));
-const isFault = event => event.type === "fault" || Boolean(event.call?.fault);
-const isEvidence = event => cited.has(event.n) || found.has(event.n);
-const verdictSeq = eventAt(findings[0]?.event)?.n ?? Math.min(events.length, findings.length ? Infinity : 1);
 
 const lanes = (() => {
   const rank = event => event.actor === "scenario" ? 0 : event.standIn ? 2 : 1;
@@ -41,31 +35,32 @@ const laneOf = new Map(lanes.map(lane => [lane.name, lane]));
   }
 }
 
-// rows holds the events that pass the filters, and {idle, n} for the time folded before event n.
-let rows = [];
-let selected = 0;
-
-function wanted(ref) {
-  const text = objectInput.value.trim().toLowerCase(), name = fullName(ref).toLowerCase();
-  if (knownNames.has(text)) return name === text || objectName(ref).toLowerCase() === text;
-  return name.includes(text) || `${ref.resource}/${ref.name}`.includes(text);
-}
+// matching holds the events that pass the filters. rows adds the selected event, even if it is
+// outside them, and {idle, n} for the time folded before event n.
+let matching = [], rows = [];
+let selected = 0, outside = 0;
 
 function passesFilters(event) {
   return (!actorInput.value || event.actor === actorInput.value) &&
-    (trafficInput.checked || !isTraffic(event) || isEvidence(event) || event.n === selected) &&
-    (!objectInput.value.trim() || objectsOf(event).some(wanted));
+    (trafficInput.checked || !isTraffic(event) || isEvidence(event)) && concernsWanted(event);
 }
 
 function filter() {
-  const shown = events.filter(passesFilters);
+  want(objectInput.value);
+  matching = events.filter(passesFilters);
+  document.getElementById("count").textContent = `${matching.length.toLocaleString("en")} of ${events.length.toLocaleString("en")} events`;
+  layOut();
+}
+
+function layOut() {
+  outside = selected && !passesFilters(eventAt(selected)) ? selected : 0;
+  const shown = outside ? matching.toSpliced(lastWhere(matching, event => event.n < outside) + 1, 0, eventAt(outside)) : matching;
   rows = [];
   shown.forEach((event, i) => {
     const gap = i > 0 ? event.at - shown[i - 1].at : 0;
     if (gap >= IDLE) rows.push({idle: gap, n: event.n});
     rows.push(event);
   });
-  document.getElementById("count").textContent = `${shown.length.toLocaleString("en")} of ${events.length.toLocaleString("en")} events`;
   extent.style.height = `${Math.min(rows.length * ROW_HEIGHT, MAX_EXTENT)}px`;
   drawOverview();
 }
@@ -86,18 +81,20 @@ function rowView(event) {
   if (event.idle) return element("div", "row idle", `${clock(event.idle, 0)} later`);
   const marks = {
     selected: event.n === selected, cited: isEvidence(event), fault: isFault(event), failed: event.failed,
-    step: event.type === "step", wrote: event.changes, quiet: isTraffic(event),
+    step: event.type === "step", wrote: event.changes, quiet: isTraffic(event), outside: event.n === outside,
   };
   const row = element("div", ["row", ...Object.keys(marks).filter(mark => marks[mark])].join(" "),
     element("span", "seq", `#${event.n}`), element("span", "at", clock(event.at)),
     lanes.map(lane => laneCell(lane, event)), element("span", "actor", event.actor),
     element("span", "words", element("span", "action", event.action), element("span", "outcome", event.outcome)),
-    found.has(event.n) && element("span", "flag", "found here"));
+    sourceOf(event), found.has(event.n) && element("span", "flag", "found here"),
+    marks.outside && element("span", "flag filtered", "filtered out"));
+  row.title = [event.action, event.outcome].filter(Boolean).join(": ");
   row.style.setProperty("--lane", laneOf.get(event.actor)?.color ?? "inherit");
   row.id = `event-${event.n}`;
   row.role = "option";
   row.ariaSelected = marks.selected;
-  row.onclick = () => select(event.n);
+  row.onclick = () => choose(event.n);
   return row;
 }
 
@@ -129,73 +126,11 @@ function select(seq) {
   const event = eventAt(seq);
   if (!event) return;
   selected = seq;
-  if (rows[indexOf(seq)] !== event) {
-    if (!passesFilters(event)) objectInput.value = actorInput.value = "";
-    filter();
-  }
+  if (outside || rows[indexOf(seq)] !== event) layOut();
   reveal(indexOf(seq));
   scroller.setAttribute("aria-activedescendant", `event-${seq}`);
-  inspect(event, wanted);
+  inspect(event);
 }
-
-function move(by) {
-  let index = Math.min(Math.max(indexOf(selected) + by, 0), rows.length - 1);
-  if (rows[index]?.idle) index += Math.sign(by);
-  select(rows[index]?.n);
-}
-
-// jump selects the next event that passes a test, going round at the end.
-function jump(test, backwards) {
-  const hits = events.filter(test);
-  select((backwards ? hits.findLast(event => event.n < selected) ?? hits.at(-1) : hits.find(event => event.n > selected) ?? hits[0])?.n);
-}
-
-// follow goes to an event in a way that the browser's Back button undoes.
-function follow(seq) {
-  if (!seq) return;
-  history.replaceState(null, "", `#${selected}`);
-  history.pushState(null, "", `#${seq}`);
-  select(seq);
-}
-
-function causeOf(event) {
-  if (event.type === "reconcile") return event.reconcile.causes?.find(cause => cause.event)?.event;
-  return event.delivery?.cause ?? event.pass;
-}
-
-const keys = {
-  ArrowDown: () => move(1), j: () => move(1), ArrowUp: () => move(-1), k: () => move(-1),
-  PageDown: () => move(Math.floor(viewHeight() / ROW_HEIGHT)), PageUp: () => move(-Math.floor(viewHeight() / ROW_HEIGHT)),
-  Home: () => move(-Infinity), End: () => move(Infinity),
-  e: () => jump(isEvidence), E: () => jump(isEvidence, true), f: () => jump(isFault), F: () => jump(isFault, true),
-  w: () => selected && follow(causeOf(eventAt(selected))), v: () => select(verdictSeq), "/": () => objectInput.select(),
-};
-
-document.addEventListener("keydown", key => {
-  if (key.target === objectInput || key.target === actorInput) {
-    if (key.key === "Enter" || key.key === "Escape") scroller.focus();
-  } else if (Object.hasOwn(keys, key.key) && !key.ctrlKey && !key.metaKey && !key.altKey) {
-    key.preventDefault();
-    keys[key.key]();
-  }
-});
-
-document.addEventListener("click", click => {
-  const link = click.target.closest("a");
-  if (!link || click.ctrlKey || click.metaKey) return;
-  click.preventDefault();
-  follow(Number(link.hash.slice(1)));
-});
-
-function refilter() {
-  filter();
-  reveal(Math.max(indexOf(selected), 0));
-  if (selected) inspect(eventAt(selected), wanted);
-}
-
-const objects = [...versions.values()].map(history => history[0].ref);
-const knownNames = new Set(objects.flatMap(ref => [fullName(ref).toLowerCase(), objectName(ref).toLowerCase()]));
-document.getElementById("objects").append(...objects.filter(ref => !chatter.includes(ref.resource)).slice(0, 2000).map(fullName).sort().map(name => new Option(name)));
 
 lanes.forEach((lane, i) => {
   actorInput.append(new Option(lane.name, lane.name));
@@ -209,16 +144,8 @@ lanes.forEach((lane, i) => {
   lanesBox.append(button);
 });
 lanesBox.style.height = `${Math.max(0, ...[...lanesBox.children].map(button => button.offsetWidth)) * 0.65 + 18}px`;
-lanesBox.style.minWidth = extent.style.minWidth = `${LANES_LEFT + lanes.length * LANE_WIDTH + 380}px`;
+lanesBox.style.minWidth = extent.style.minWidth = `${LANES_LEFT + lanes.length * LANE_WIDTH + 260}px`;
 
-document.querySelectorAll(".evidence").forEach((box, i) => box.append(...(findings[i].events ?? []).map(row => eventLink(row.n, row.outcome))));
-
-for (const input of [objectInput, actorInput, trafficInput]) input.addEventListener("input", refilter);
 overview.onclick = click => reveal(Math.floor(click.offsetY / overview.clientHeight * rows.length));
 scroller.addEventListener("scroll", render);
 addEventListener("resize", () => { drawOverview(); render(); });
-addEventListener("popstate", () => select(Number(location.hash.slice(1))));
-
-filter();
-select(eventAt(Number(location.hash.slice(1)))?.n ?? verdictSeq);
-scroller.focus();
