@@ -62,7 +62,9 @@ func (p *Patch) describe() string { return join("patch", p.Object, p.Subresource
 
 func (d *Delete) describe() string { return join("delete", d.Object, d.Objects, d.Selector) }
 
-func (e *Expect) describe() string { return join("expect", e.subject(), phrase("within", e.Within)) }
+func (e *Expect) describe() string {
+	return join("expect", e.label(), e.subject(), phrase("within", e.Within))
+}
 
 func (f *Fail) describe() string {
 	return join("fail", f.Call.String(), phrase("with", f.Code), times(f.Times))
@@ -101,6 +103,13 @@ func watches(controller, resource string) string {
 		return "the watches of " + controller
 	}
 	return join("the", resource, "watch of", controller)
+}
+
+func (e *Expect) label() string {
+	if e.Name == "" {
+		return ""
+	}
+	return "[" + e.Name + "]"
 }
 
 func (e *Expect) subject() string {

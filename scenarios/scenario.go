@@ -46,7 +46,7 @@ type Scenario struct {
 	// invariant with nothing to judge are then counted, and not inconclusive.
 	Generated bool `json:"generated,omitempty"`
 
-	// KnownFailure names an invariant or check. The file passes only while exactly that one fails.
+	// KnownFailure names an invariant, a check or an expectation. The file passes only while exactly that one fails.
 	KnownFailure string `json:"knownFailure,omitempty"`
 	// Golden names a file, relative to this one, that holds a summary of the run's writes.
 	Golden string `json:"golden,omitempty"`

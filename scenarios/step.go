@@ -48,6 +48,9 @@ type Delete struct {
 
 // Expect asserts something about the stored objects, now or within some time.
 type Expect struct {
+	// Name lets [Scenario.KnownFailure] tell this expectation from the others.
+	Name string `json:"name,omitempty"`
+
 	Object    string `json:"object,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	// Match is a subset of the object. List items match in any order, and null means absent.

@@ -49,6 +49,7 @@ var registry = []check{
 	{name: SameOutcome, new: sameOutcome},
 	{name: NoLostUpdate, new: noLostUpdate},
 	{name: NoWrongUID, new: noWrongUID},
+	{name: ScenarioCanFail, from: 1, warns: true}, // canFail makes its observers.
 }
 
 // TouchAnnotation is what a search adds to an object, and takes off again, to cause a real conflict.
@@ -114,7 +115,7 @@ func enabled(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
 	var list []invariants.Invariant
 	heartbeats := match.NewHeartbeats(sc)
 	for _, c := range registry {
-		if c.on(sc) {
+		if c.on(sc) && c.new != nil {
 			rules := rules{check: c.name, waivers: match.NewWaivers(sc, c.name), heartbeats: heartbeats}
 			list = append(list, invariants.Invariant{
 				Name: c.name, AllowIdle: true, Probes: c.probes, New: func() invariants.Observer { return c.new(rules) },

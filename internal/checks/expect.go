@@ -65,28 +65,6 @@ func NewExpectation(spec *scenarios.Expect, known *kinds.Set) (*Expectation, err
 	return x, nil
 }
 
-// checkExpectedControllers refuses an expect about a controller that is not there, whose counts would all be 0.
-func checkExpectedControllers(sc *scenarios.Scenario, steps []scenarios.Step) error {
-	for _, step := range steps {
-		if step.Interleave != nil {
-			if err := checkExpectedControllers(sc, step.Interleave.Steps); err != nil {
-				return err
-			}
-		}
-		if step.Expect == nil || step.Expect.CEL == "" {
-			continue
-		}
-		program, err := expr.Compile(step.Expect.CEL)
-		if err != nil {
-			continue // NewExpectation reports it
-		}
-		if err := match.NewNames(sc).CheckControllers(program.Controllers...); err != nil {
-			return at(step.At, err)
-		}
-	}
-	return nil
-}
-
 // Text returns a short form such as "expect node/a".
 func (x *Expectation) Text() string {
 	if x.cel != nil {

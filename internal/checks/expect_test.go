@@ -28,7 +28,6 @@ func TestExpect(t *testing.T) {
 		`object: cm/m, match: {data: {size: "1"}}`:                                                              "1000m",
 		`object: node/a, match: {spec: {unschedulable: false}}`:                                                 passes,
 		`object: pod/web, match: {spec: {nodeName: ""}}`:                                                        "does not match",
-		`object: pod/web, match: {spec: {hostNetwrk: false}}`:                                                   "does not match",
 		`object: pod/web, match: {spec: {shareProcessNamespace: false}}`:                                        "does not match",
 		`object: cm/m, absent: true`:                                                                            "still exists",
 		`object: cm/m, namespace: other, absent: true`:                                                          passes,

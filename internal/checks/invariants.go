@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,13 +17,6 @@ import (
 // Invariants returns all that judges a run of the scenario: the invariants that it names or
 // defines, the registered ones, and the checks that are on.
 func Invariants(sc *scenarios.Scenario, registered []invariants.Invariant) ([]invariants.Invariant, error) {
-	if err := checkExpectedControllers(sc, sc.Steps); err != nil {
-		return nil, err
-	}
-	return invariantsOf(sc, registered)
-}
-
-func invariantsOf(sc *scenarios.Scenario, registered []invariants.Invariant) ([]invariants.Invariant, error) {
 	list := slices.Clone(registered)
 	for i, invariant := range list {
 		if invariant.Name == "" || invariant.New == nil {
@@ -53,7 +47,8 @@ func invariantsOf(sc *scenarios.Scenario, registered []invariants.Invariant) ([]
 		list = append(list, invariant)
 	}
 	on, err := enabled(sc)
-	return append(list, on...), err
+	doubts, mistake := canFail(sc)
+	return slices.Concat(list, on, doubts), cmp.Or(err, mistake)
 }
 
 func build(spec scenarios.Invariant, known *match.Names, registered []invariants.Invariant) (invariant invariants.Invariant, err error) {
@@ -95,10 +90,10 @@ func at(position scenarios.Position, err error) error {
 // Log judges a stored log against a scenario's invariants and the always-on checks.
 func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invariant) (*replay.Verdict, error) {
 	known := sc.Clone()
-	known.Controllers = controllersIn(log)
+	known.Controllers, known.Steps, known.Pods = controllersIn(log), nil, nil
 	known.Objects = slices.Concat(sc.Objects, definitionsIn(log))
 	known.Checks = slices.DeleteFunc(known.Checks, func(c scenarios.Check) bool { return slices.Contains(Exploring(), c.Name) })
-	list, err := invariantsOf(known, registered)
+	list, err := Invariants(known, registered)
 	if err != nil {
 		return nil, err
 	}

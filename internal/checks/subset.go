@@ -12,18 +12,9 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/shape"
 	"github.com/reconsim/reconsim/replay"
 )
-
-// quantityFields hold quantities, or maps of them. Elsewhere "1000m" and "1" are different texts.
-var quantityFields = []string{
-	"requests", "limits", "capacity", "allocatable", "hard", "used", "overhead", "allocatedResources",
-	"sizeLimit", "averageValue", "max", "min", "default", "defaultRequest",
-	"cpu", "memory", "storage", "size",
-}
-
-// plainFields hold only text, whatever their keys are.
-var plainFields = []string{"labels", "annotations", "data", "stringData", "matchLabels", "nodeSelector"}
 
 // contains reports whether got has all that want has. parent and field name the place.
 func contains(got, want any, parent, field string) bool {
@@ -53,8 +44,7 @@ func contains(got, want any, parent, field string) bool {
 	}
 	_, gotText := got.(string)
 	_, wantText := want.(string)
-	isQuantity := (slices.Contains(quantityFields, parent) || slices.Contains(quantityFields, field)) && !slices.Contains(plainFields, parent)
-	if (gotText || wantText) && !isQuantity {
+	if (gotText || wantText) && !shape.NamedAsQuantity(parent, field) {
 		return false
 	}
 	a, errA := resource.ParseQuantity(fmt.Sprint(got))

@@ -42,6 +42,7 @@ func TestThePage(t *testing.T) {
 		{"keeps both filter and selection", storedFailure, keepsFilterAndSelection},
 		{"says how much of a reconcile is left out", gets(60), showsAWholeReconcile},
 		{"counts what a cut-short log holds", cutShort, countsACutShortLog},
+		{"shows warnings", warnedRun, showsWarnings},
 		{"shows outcomes in a narrow window", namedObjects, showsOutcomesWhenNarrow},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -337,4 +338,14 @@ func showsOutcomesWhenNarrow(p *tab, log *replay.Log) {
 		p.want(fmt.Sprintf(`(box => [%d, box.x + 60 < one("#scroller").clientWidth, box.width > 60, document.elementFromPoint(box.x + 50, box.y + 5)?.className])`+
 			`(one("#event-%d .outcome").getBoundingClientRect())`, width, seq), fmt.Sprintf("%d,true,true,outcome", width))
 	}
+}
+
+func warnedRun(t *testing.T) *replay.Log {
+	return run(t, "steps: [{expect: {objects: pods, namespace: none, count: 0}}]", creates())
+}
+
+func showsWarnings(p *tab, log *replay.Log) {
+	p.want(`all("h1 span, .finding h2")`, "PASS,1 warning,Nothing failed,WARN scenario-can-fail")
+	p.want(`all(".warning .evidence .seq")`, fmt.Sprintf("#%d", p.seqOf(log, "step 1")))
+	p.want(`all("#rows .selected .flag")`, "found here")
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -58,7 +59,7 @@ func HTML(w io.Writer, log *replay.Log, opts Options) error {
 	if err != nil {
 		return err
 	}
-	data.Findings = result.Findings
+	data.Findings = slices.Concat(result.Findings, result.Warnings)
 	encoded, err := json.Marshal(data) // escapes < and >, so nothing in it can end its element
 	if err != nil {
 		return err
@@ -75,11 +76,12 @@ func HTML(w io.Writer, log *replay.Log, opts Options) error {
 	word, _ := label(result.Outcome)
 	return page.Execute(w, struct {
 		Result
+		All                                         []Finding
 		Label, About, Exercised, Judged, ScriptHash string
 		Style                                       template.CSS
 		Data, Script                                template.JS
 	}{
-		result, word, result.about(), exercised(result.Stats), judged(result.Stats), base64.StdEncoding.EncodeToString(scriptHash[:]),
+		result, data.Findings, word, result.about(), exercised(result.Stats), judged(result.Stats), base64.StdEncoding.EncodeToString(scriptHash[:]),
 		template.CSS(pageStyle), template.JS(encoded), template.JS(script),
 	})
 }

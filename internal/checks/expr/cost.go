@@ -19,7 +19,7 @@ const costLimit = 1_000_000
 const chargeFunction = "@charge"
 
 // growing are the functions whose results can make an evaluation long.
-var growing = []string{sortedFunction, operators.Add, "replace", "join", "format"}
+var growing = []string{SortedFunction, operators.Add, "replace", "join", "format"}
 
 // planMetered plans a part of a condition so that it keeps to the cost limit.
 func planMetered(tree *ast.AST, part ast.Expr) (cel.Program, error) {

@@ -21,7 +21,9 @@ const (
 	eventsFunction     = "events"
 	callsFunction      = "calls"
 	reconcilesFunction = "reconciles"
-	sortedFunction     = "@sorted"
+
+	// SortedFunction is put around all that a condition loops over.
+	SortedFunction = "@sorted"
 
 	// runVariable is a hidden first argument. It lets programs that all runs share read one run.
 	runVariable = "@run"
@@ -45,7 +47,7 @@ var environment = sync.OnceValue(func() *cel.Env {
 			cel.Variable(callVariable, record), cel.Variable(reconcileVariable, record),
 			cel.Variable(changeVariable, record), cel.Variable(triggerVariable, record),
 			cel.Function(chargeFunction, cel.Overload(chargeFunction, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType, cel.BinaryBinding(charge))),
-			cel.Function(sortedFunction, cel.Overload(sortedFunction, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(sortedKeys))),
+			cel.Function(SortedFunction, cel.Overload(SortedFunction, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(sortedKeys))),
 		},
 		reader(listFunction, list, (*scope).list, []*cel.Type{text}, []*cel.Type{text, text}),
 		reader(getFunction, cel.DynType, (*scope).get, []*cel.Type{text, text}, []*cel.Type{text, text, text}),

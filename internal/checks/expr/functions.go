@@ -105,13 +105,18 @@ type callCount struct {
 	seen, count int
 }
 
-// calls counts the calls so far that a selector matches.
-func (s *scope) calls(args []ref.Val) ref.Val {
-	var selector scenarios.Call
-	parts := map[string]*string{
+// SelectorParts gives the keys that the function calls takes, each with its place in a selector.
+func SelectorParts(selector *scenarios.Call) map[string]*string {
+	return map[string]*string{
 		"controller": &selector.Controller, "reconciler": &selector.Reconciler, "service": &selector.Service, "verb": &selector.Verb,
 		"resource": &selector.Resource, "subresource": &selector.Subresource, "namespace": &selector.Namespace, "name": &selector.Name,
 	}
+}
+
+// calls counts the calls so far that a selector matches.
+func (s *scope) calls(args []ref.Val) ref.Val {
+	var selector scenarios.Call
+	parts := SelectorParts(&selector)
 	for _, key := range items(sortedKeys(args[0])) {
 		pair := []ref.Val{key, args[0].(traits.Mapper).Get(key)}
 		part := parts[argument(pair, 0)]

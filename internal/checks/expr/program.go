@@ -47,6 +47,9 @@ type Program struct {
 	opensData bool
 }
 
+// Tree returns the checked condition, which must not be changed.
+func (p *Program) Tree() *ast.AST { return p.written }
+
 // compiled holds programs by their text. It is bounded, since generated scenarios may each have their own.
 var compiled = lru.New(1024)
 
@@ -167,7 +170,7 @@ func sortRanges(tree *ast.AST) {
 		}
 		id++
 		loop := e.AsComprehension()
-		sorted := factory.NewCall(id, sortedFunction, loop.IterRange())
+		sorted := factory.NewCall(id, SortedFunction, loop.IterRange())
 		e.SetKindCase(factory.NewComprehension(e.ID(), sorted, loop.IterVar(), loop.AccuVar(), loop.AccuInit(), loop.LoopCondition(), loop.LoopStep(), loop.Result()))
 	}))
 }

@@ -69,6 +69,9 @@ func NewNames(sc *scenarios.Scenario) *Names {
 	return names
 }
 
+// Kinds returns those that names are resolved among.
+func (n *Names) Kinds() *kinds.Set { return n.kinds }
+
 // Kind resolves a resource's name as kubectl would.
 func (n *Names) Kind(name string) (*kinds.Kind, error) {
 	if kind := n.kinds.Named(name); kind != nil {

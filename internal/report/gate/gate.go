@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -42,7 +43,7 @@ func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
 	case replay.Violated:
 		// A run stops at its violation, so what was idle until then says nothing.
 		others := slices.DeleteFunc(slices.Clone(verdict.Findings), func(f replay.Finding) bool {
-			return f.Name == name || f.Outcome != replay.Violated
+			return isNamed(f, name) || f.Outcome != replay.Violated
 		})
 		if len(others) == 0 {
 			verdict.Outcome, verdict.Findings = replay.Passed, verdict.Findings[:1]
@@ -52,6 +53,11 @@ func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
 		verdict.Findings = others
 	}
 	return verdict
+}
+
+// isNamed also knows an expectation by its own name, which its step's text starts with.
+func isNamed(f replay.Finding, name string) bool {
+	return f.Name == name || f.Name == "expect" && f.Step != nil && strings.HasPrefix(f.Step.Text, "expect ["+name+"] ")
 }
 
 // Strict makes a verdict's warnings violations, unless the run was invalid.

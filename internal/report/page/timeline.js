@@ -106,7 +106,7 @@ function render() {
 
 function drawOverview() {
   const height = overview.height = overview.clientHeight, context = overview.getContext("2d");
-  const style = getComputedStyle(document.body);
+  const style = getComputedStyle(overview);
   overview.width = 1;
   for (const [test, color] of [[isFault, "--amber"], [isEvidence, "--verdict"]]) {
     context.fillStyle = style.getPropertyValue(color);

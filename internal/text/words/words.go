@@ -71,6 +71,11 @@ func Nearest(word string, options []string) string {
 	return nearest
 }
 
+// OneEditApart reports whether one insertion, deletion, replacement or swap of neighbours turns a into b.
+func OneEditApart(a, b string) bool {
+	return max(len(a)-len(b), len(b)-len(a)) <= 1 && len(a) <= 300 && distance(a, b) == 1
+}
+
 // distance counts the insertions, deletions, replacements and swaps of neighbours from a to b.
 func distance(a, b string) int {
 	cost := make([][]int, len(a)+1)

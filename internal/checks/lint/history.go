@@ -1,0 +1,180 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+// history answers questions about all that a run ever had. Each answer is a problem, or "".
+type history struct{ events []*replay.Event }
+
+// collect gives, in order, the different texts that events have.
+func (h *history) collect(of func(*replay.Event) string) []string {
+	seen := map[string]bool{}
+	for _, event := range h.events {
+		seen[of(event)] = true
+	}
+	delete(seen, "")
+	return slices.Sorted(maps.Keys(seen))
+}
+
+// called is collect for calls.
+func (h *history) called(of func(*replay.Call) string) []string {
+	return h.collect(func(e *replay.Event) string {
+		if e.Call == nil {
+			return ""
+		}
+		return of(e.Call)
+	})
+}
+
+func verbOf(call *replay.Call) string     { return call.Verb }
+func resourceOf(call *replay.Call) string { return call.Ref.Resource }
+
+// versions yields every version of every object of a resource.
+func (h *history) versions(resource string) iter.Seq[replay.Change] {
+	return func(yield func(replay.Change) bool) {
+		for _, event := range h.events {
+			for _, change := range event.Changes {
+				if change.Ref.Resource == resource && !yield(change) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (h *history) names(resource string) []string {
+	seen := map[string]bool{}
+	for change := range h.versions(resource) {
+		seen[change.Ref.Name] = true
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
+func (h *history) missingNamespace(name string) string {
+	existed := h.names("namespaces")
+	if slices.Contains(existed, name) {
+		return ""
+	}
+	return fmt.Sprintf("the namespace %q never existed, so nothing could be in it; %s", name, words.Suggest(name, existed))
+}
+
+// misspeltName is silent about a name that is merely never used, since that may be the very point.
+func (h *history) misspeltName(kind *kinds.Kind, name string) string {
+	if meant := misspelt(name, h.names(kind.Resource)); meant != "" {
+		return fmt.Sprintf("no %s was ever named %q; try %q", kind.GVK.Kind, name, meant)
+	}
+	return ""
+}
+
+// elsewhere finds a namespace that was left out: default never had such an object, and another namespace did.
+func (h *history) elsewhere(kind *kinds.Kind, name string, selector labels.Selector) string {
+	var other replay.Ref
+	for change := range h.versions(kind.Resource) {
+		switch ref := change.Ref; {
+		case name != "" && ref.Name != name || !selector.Matches(labels.Set(change.Object.Meta().GetLabels())):
+		case ref.Namespace == corev1.NamespaceDefault:
+			return ""
+		case other.Name == "":
+			other = ref
+		}
+	}
+	if other.Name == "" {
+		return ""
+	}
+	return fmt.Sprintf("it looks in the namespace default, which never had such an object, while %s was in %q; name the namespace",
+		other, other.Namespace)
+}
+
+// misspeltLabel finds a key or a value of a selector that no object had, though some had nearly that.
+func (h *history) misspeltLabel(kind *kinds.Kind, selector labels.Selector) string {
+	values := map[string]map[string]bool{}
+	for change := range h.versions(kind.Resource) {
+		for key, value := range change.Object.Meta().GetLabels() {
+			if values[key] == nil {
+				values[key] = map[string]bool{}
+			}
+			values[key][value] = true
+		}
+	}
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		key := requirement.Key()
+		if meant := misspelt(key, slices.Sorted(maps.Keys(values))); meant != "" {
+			return fmt.Sprintf("no %s ever had the label %q; try %q", kind.GVK.Kind, key, meant)
+		}
+		for _, value := range requirement.ValuesUnsorted() {
+			if meant := misspelt(value, slices.Sorted(maps.Keys(values[key]))); meant != "" {
+				return fmt.Sprintf("no %s ever had the label %s=%s; try %q", kind.GVK.Kind, key, value, meant)
+			}
+		}
+	}
+	return ""
+}
+
+// unusedRule finds a rule for pods that the kubelet never had cause to follow.
+func (h *history) unusedRule(earlier []scenarios.PodRule, rule scenarios.PodRule) string {
+	var applied []func(*corev1.Pod) bool
+	for _, other := range earlier {
+		applied = append(applied, podTest(other))
+	}
+	applies, shadow, images := podTest(rule), -1, map[string]bool{}
+	for change := range h.versions("pods") {
+		pod, err := replay.As[corev1.Pod](change.Object)
+		if err != nil {
+			return ""
+		}
+		for _, image := range imagesOf(pod) {
+			images[image] = true
+		}
+		if applies(pod) {
+			if shadow = slices.IndexFunc(applied, func(test func(*corev1.Pod) bool) bool { return test(pod) }); shadow < 0 {
+				return ""
+			}
+		}
+	}
+	var why string
+	selector, _ := labels.Parse(rule.Selector)
+	switch {
+	case shadow >= 0:
+		return fmt.Sprintf("it never applied, because rule %d matches its pods first; put it before that one", shadow+1)
+	case len(images) == 0:
+		why = "there never was one"
+	case rule.Image != "" && !images[rule.Image]:
+		why = fmt.Sprintf("none had the image %q; %s", rule.Image, words.Suggest(rule.Image, slices.Sorted(maps.Keys(images))))
+	case rule.Namespace != "":
+		why = h.missingNamespace(rule.Namespace)
+	}
+	all := strings.TrimSpace(strings.Join([]string{rule.Selector, rule.Image, rule.Namespace}, " "))
+	return "it matched no pod: " + cmp.Or(why, h.misspeltLabel(kinds.Builtin().Named("pods"), selector), "none had "+all)
+}
+
+func podTest(rule scenarios.PodRule) func(*corev1.Pod) bool {
+	selector, err := labels.Parse(rule.Selector)
+	return func(pod *corev1.Pod) bool {
+		return err == nil && selector.Matches(labels.Set(pod.Labels)) && cmp.Or(rule.Namespace, pod.Namespace) == pod.Namespace &&
+			(rule.Image == "" || slices.Contains(imagesOf(pod), rule.Image))
+	}
+}
+
+func imagesOf(pod *corev1.Pod) (images []string) {
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			images = append(images, containers[i].Image)
+		}
+	}
+	return images
+}
