@@ -60,6 +60,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"JSON stream":       {"s.yaml", fromFile, "nodes.yaml", jsonA + "\n" + jsonB},
 		"Helm":              {"s.yaml", fromFile, "nodes.yaml", "---\n# Source: c/templates/off.yaml\n\n---\n# Source: c/templates/a.yaml\n" + nodeA + "---\n" + nodeB + "---\n"},
 		"kustomize folder":  {"t/s.yaml", head + "objects: [{file: ../base}]", "base/a.yaml", nodeA, "base/b.yml", nodeB, "base/kustomization.yaml", "resources: [a.yaml]", "base/README.md", "text"},
+		"deep glob":         {"s.yaml", head + "objects: [{file: n/**/*.yaml}]", "n/a.yaml", nodeA, "n/x/y/b.yaml", nodeB},
 		"odd paths":         {"mes scénarios [1]/s.yaml", head + "objects: [{file: nœuds/* x.yaml}]", "mes scénarios [1]/nœuds/2 x.yaml", nodeB, "mes scénarios [1]/nœuds/1 x.yaml", nodeA},
 	} {
 		got, err := loadFiles(files...)

@@ -31,7 +31,7 @@ func WithSearch(search Search) Option {
 	return func(p *runner.Program) { p.Search = search }
 }
 
-// Explore searches around each scenario file that matches glob, as a subtest, for a run that breaks
+// Explore searches around each scenario file that matches glob, as [Test] finds them, for a run that breaks
 // a check or an invariant. It writes each distinct failure as a shrunk scenario, which [Test] fails
 // in the same way. The runs are made in this process, one at a time; simrun explore uses every core,
 // and outlives a controller that kills its process.
@@ -41,7 +41,9 @@ func Explore(t *testing.T, glob string, options ...Option) {
 	if program.Search.Runs < 0 {
 		t.Fatalf("Search.Runs is %d; it cannot be negative", program.Search.Runs)
 	}
-	eachScenario(t, glob, func(t *testing.T, scenario *scenarios.Scenario) {
+	program.Search.Out = cmp.Or(program.Search.Out, filepath.Join("testdata", "failures"))
+	// The failures that one search leaves are not starting points for the next.
+	eachScenario(t, glob, program.Search.Out, func(t *testing.T, scenario *scenarios.Scenario) {
 		t.Helper()
 		var text string
 		var passed bool
@@ -69,7 +71,7 @@ func exploreScenario(t *testing.T, program *runner.Program, scenario *scenarios.
 	}
 	search := program.Search
 	result, err := explore.Search(t.Context(), explore.InProcess(program), scenario, explore.Options{
-		Runs: search.Runs, Seed: search.Seed, Out: cmp.Or(search.Out, filepath.Join("testdata", "failures")),
+		Runs: search.Runs, Seed: search.Seed, Out: search.Out,
 	})
 	if err != nil {
 		t.Fatal(err)

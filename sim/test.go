@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reconsim/reconsim/internal/discover"
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/report/gate"
 	"github.com/reconsim/reconsim/internal/runner"
@@ -16,13 +16,14 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// Test runs each scenario file that matches glob as a subtest, which fails unless the run passes.
-// A glob that matches no scenario fails. With RECONSIM_TRACE=1 each run's whole trace and its
-// controllers' own logging are shown; RECONSIM_UPDATE=1 rewrites golden files.
+// Test runs each scenario file that matches glob as a subtest, which fails unless the run passes. In the
+// glob, ** stands for any number of folders; a folder stands for all the scenarios under it. A glob that
+// matches no scenario fails. With RECONSIM_TRACE=1 each run's whole trace and its controllers' own
+// logging are shown; RECONSIM_UPDATE=1 rewrites golden files.
 func Test(t *testing.T, glob string, options ...Option) {
 	t.Helper()
 	program := runner.NewProgram(options)
-	eachScenario(t, glob, func(t *testing.T, scenario *scenarios.Scenario) {
+	eachScenario(t, glob, "", func(t *testing.T, scenario *scenarios.Scenario) {
 		t.Helper()
 		if text, passed := testScenario(program, scenario, t.Name()); passed {
 			t.Log("\n" + text)
@@ -32,31 +33,50 @@ func Test(t *testing.T, glob string, options ...Option) {
 	})
 }
 
-// eachScenario runs a subtest for each file that matches, apart from those that hold only manifests.
-func eachScenario(t *testing.T, glob string, test func(*testing.T, *scenarios.Scenario)) {
+// eachScenario runs a subtest for each scenario that matches, and names it by its path from the glob's
+// first folder. It leaves out the folder skip, unless the glob starts there.
+func eachScenario(t *testing.T, glob, skip string, test func(*testing.T, *scenarios.Scenario)) {
 	t.Helper()
-	paths, err := filepath.Glob(glob)
+	files, err := discover.Glob(glob, t.Logf)
 	if err != nil {
-		t.Fatalf("%s: %v", glob, err)
+		t.Fatal(err)
 	}
-	found := false
-	for _, path := range paths {
-		scenario, err := scenarios.Load(path)
-		if errors.Is(err, scenarios.ErrNotScenario) {
-			continue
-		}
-		found = true
-		t.Run(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), func(t *testing.T) {
-			t.Helper()
-			if err != nil {
-				t.Fatal(err)
-			}
-			test(t, scenario)
-		})
+	base := filepath.Clean(glob)
+	for info, err := os.Stat(base); (err != nil || !info.IsDir()) && base != filepath.Dir(base); info, err = os.Stat(base) {
+		base = filepath.Dir(base)
 	}
-	if !found {
+	files = slices.DeleteFunc(files, func(file discover.File) bool {
+		return skip != "" && isUnder(skip, file.Path) && !isUnder(skip, base)
+	})
+	if len(files) == 0 {
 		t.Fatalf("no scenario file matches %s", glob)
 	}
+	claimed := gate.GoldenFiles{}
+	for _, file := range files {
+		if file.Err != nil {
+			continue
+		}
+		if err := claimed.Claim(file.Scenario, gate.UpdateRequested()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, file := range files {
+		name, _ := filepath.Rel(base, file.Path)
+		t.Run(strings.TrimSuffix(name, filepath.Ext(name)), func(t *testing.T) {
+			t.Helper()
+			if file.Err != nil {
+				t.Fatal(file.Err)
+			}
+			test(t, file.Scenario)
+		})
+	}
+}
+
+func isUnder(folder, path string) bool {
+	folder, _ = filepath.Abs(folder)
+	path, _ = filepath.Abs(path)
+	inside, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(inside)
 }
 
 func testScenario(program *runner.Program, scenario *scenarios.Scenario, testName string) (text string, passed bool) {
@@ -64,7 +84,7 @@ func testScenario(program *runner.Program, scenario *scenarios.Scenario, testNam
 	var options runner.Options
 	trace := os.Getenv("RECONSIM_TRACE") == "1"
 	if trace {
-		options.Output = &out
+		options.Output = report.Relay{To: &out}
 	}
 	log := runner.Run(program, scenario, options).Log()
 

@@ -43,6 +43,7 @@ func rogue(ctx context.Context, env sim.Env) error {
 	switch config.Does {
 	case "print":
 		fmt.Println(`{"Response": "printed by the controller"}`)
+		fmt.Println(config.Value)
 	case "panic-if-refused":
 		if failure == nil {
 			break

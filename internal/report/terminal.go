@@ -38,13 +38,18 @@ func (t terminal) paint(c color, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// line writes painted parts. A CI runner reads commands from any output, so their markers are broken up.
+// line writes painted parts.
 func (t terminal) line(parts ...string) {
-	text := strings.ReplaceAll(strings.Join(parts, ""), "##[", `##\[`)
+	fmt.Fprintln(t.w, strings.TrimRight(defuse(strings.Join(parts, "")), " "))
+}
+
+// defuse breaks up the markers of commands, which a CI runner reads from any line of output.
+func defuse(line string) string {
+	text := strings.ReplaceAll(line, "##[", `##\[`)
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = strings.Replace(text, "::", `\::`, 1)
 	}
-	fmt.Fprintln(t.w, strings.TrimRight(text, " "))
+	return text
 }
 
 // block writes text of any number of lines, indented.

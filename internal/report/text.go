@@ -93,7 +93,7 @@ func (r Result) reason() string {
 	if len(r.Findings) == 0 {
 		return exercised(r.Stats)
 	}
-	return words.Printable(r.about() + ": " + r.Findings[0].Message)
+	return words.Printable(strings.TrimPrefix(r.about()+": "+r.Findings[0].Message, ": "))
 }
 
 func (t terminal) passed(r Result) {

@@ -42,7 +42,11 @@ func Main(program *runner.Program) int {
 	if worker.IsChild() {
 		serveJobs(program)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	// The first signal winds down; a second one kills.
 	context.AfterFunc(ctx, stop)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reconsim/reconsim/internal/report/gate"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 	"github.com/reconsim/reconsim/scenarios/catalog"
@@ -86,11 +87,13 @@ func (a *app) find(cmd *cobra.Command, args []string) ([]*entry, error) {
 		entries = append(entries, found...)
 	}
 	seen := map[string]bool{}
-	return slices.DeleteFunc(entries, func(e *entry) bool {
+	entries = slices.DeleteFunc(entries, func(e *entry) bool {
 		path := filepath.Clean(e.Path)
 		defer func() { seen[path] = true }()
 		return seen[path]
-	}), nil
+	})
+	update, _ := cmd.Flags().GetBool("update") // Only some commands have it.
+	return entries, checkGoldenFiles(entries, update || gate.UpdateRequested())
 }
 
 func (a *app) findOne(cmd *cobra.Command, arg string) ([]*entry, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/cli/worker"
 	"github.com/reconsim/reconsim/internal/explore"
+	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/internal/text/wholefile"
 	"github.com/reconsim/reconsim/replay"
@@ -82,7 +83,7 @@ func newExecutor(timeout time.Duration, verbose bool) (*executor, error) {
 	}
 	options := worker.Options{Size: 1, Timeout: timeout}
 	if verbose {
-		options.Output = os.Stderr
+		options.Output = report.Relay{To: os.Stderr}
 	}
 	return &executor{options, scratch}, nil
 }
@@ -150,27 +151,11 @@ func finishLog(path string, verdict replay.Verdict) (replay.Verdict, error) {
 	}
 	finding := &t.verdict.Findings[0]
 	finding.Event = len(log.Events)
-	if last := log.Event(finding.Event); last != nil {
-		t.verdict.Stats.VirtualTime = last.At
-	}
-	for _, event := range log.Events {
-		countEvent(&t.verdict.Stats, event)
-	}
+	t.verdict.Stats = report.Tally(log)
 	log.Events = append(log.Events, &replay.Event{Seq: finding.Event + 1, At: t.verdict.Stats.VirtualTime, Type: replay.Finished, Verdict: &t.verdict})
 	log.Truncated = false
 	if err := wholefile.Write(path, func(w io.Writer) error { _, err := log.WriteTo(w); return err }); err != nil {
 		return verdict, fmt.Errorf("after a crash: %w", err)
 	}
 	return t.verdict, nil
-}
-
-func countEvent(stats *replay.Stats, event *replay.Event) {
-	switch {
-	case event.Type == replay.Faulted:
-		stats.FaultsFired++
-	case event.Type == replay.Began && event.Hosted():
-		stats.Reconciles++
-	case event.Type == replay.Called && event.Hosted():
-		stats.Calls++
-	}
 }

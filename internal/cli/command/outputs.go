@@ -171,6 +171,10 @@ func tellGitHub(a *app, results []report.Result, stdoutTaken bool) error {
 	if os.Getenv("GITHUB_ACTIONS") != "true" {
 		return nil
 	}
+	results = slices.Clone(results)
+	for i := range results {
+		results[i].Path = inWorkspace(results[i].Path)
+	}
 	if stdoutTaken {
 		report.Annotations(os.Stderr, results) // the runner reads both streams
 	} else {
@@ -185,6 +189,23 @@ func tellGitHub(a *app, results []report.Result, stdoutTaken bool) error {
 		return err
 	}
 	return errors.Join(report.StepSummary(summary, results), summary.Close())
+}
+
+// inWorkspace gives a path from the repository's root, which is where GitHub looks for an annotation's file.
+func inWorkspace(path string) string {
+	resolve := func(path string) string {
+		path, _ = filepath.Abs(path)
+		linked, _ := filepath.EvalSymlinks(path)
+		return cmp.Or(linked, path)
+	}
+	workspace := os.Getenv("GITHUB_WORKSPACE")
+	if workspace == "" || path == "" {
+		return path
+	}
+	if inside, err := filepath.Rel(resolve(workspace), resolve(path)); err == nil && filepath.IsLocal(inside) {
+		return inside
+	}
+	return path
 }
 
 func writePage(path string, log *replay.Log, options report.Options) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/text/wholefile"
+	"github.com/reconsim/reconsim/internal/text/yamlfile"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -17,14 +18,11 @@ import (
 const howToUpdate = "with simrun --update, or RECONSIM_UPDATE=1 go test."
 
 func compareGolden(sc *scenarios.Scenario, log *replay.Log, update bool) *replay.Finding {
-	path := sc.Golden
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(sc.Path), path)
-	}
+	path := goldenPath(sc)
 	fail := func(outcome replay.Outcome, message string) *replay.Finding {
 		return &replay.Finding{Outcome: outcome, Name: "golden", Message: message}
 	}
-	data, err := os.ReadFile(path)
+	data, err := yamlfile.NewFiles(yamlfile.Disk).Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fail(replay.Invalid, err.Error())
 	}

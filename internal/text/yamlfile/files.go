@@ -1,7 +1,8 @@
 package yamlfile
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,6 +19,9 @@ var Disk fs.FS = disk{}
 type disk struct{}
 
 func (disk) Open(name string) (fs.File, error) { return os.Open(name) }
+
+// Stat keeps [fs.Stat] from opening the file, which for a pipe would wait.
+func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
 // Files reads a file and those that it names, up to maxSize in all.
 type Files struct {
@@ -39,18 +43,21 @@ func (f *Files) Read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if info.Mode()&fs.ModeDevice != 0 {
+		return nil, fmt.Errorf("%s is a device, not a file", name)
+	}
 	size := info.Size()
-	var data bytes.Buffer
+	var data []byte
 	if size <= f.left {
-		data.Grow(int(size) + bytes.MinRead)
-		if size, err = data.ReadFrom(io.LimitReader(file, f.left+1)); err != nil {
+		if data, err = io.ReadAll(io.LimitReader(file, f.left+1)); err != nil {
 			return nil, err
 		}
+		size = int64(len(data))
 	}
 	if f.left -= size; f.left < 0 {
 		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
 	}
-	return data.Bytes(), nil
+	return data, nil
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
@@ -70,9 +77,9 @@ func (f *Files) Match(from, pattern string) ([]string, error) {
 	if isFolder {
 		glob = path.Join(globEscaper.Replace(literal), "*")
 	} else if err == nil {
-		return []string{literal}, nil
+		return []string{literal}, f.requirePlain(literal)
 	}
-	names, err := fs.Glob(f.fsys, glob)
+	names, err := Glob(f.fsys, glob)
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", pattern, err)
 	}
@@ -86,5 +93,47 @@ func (f *Files) Match(from, pattern string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, fmt.Errorf("no file matches %q; paths are relative to this file, so that is %s", pattern, literal)
 	}
-	return names, nil
+	return names, f.requirePlain(names...)
+}
+
+// requirePlain refuses a pipe, whose opening waits for a writer, and which could be read only once.
+func (f *Files) requirePlain(names ...string) error {
+	for _, name := range names {
+		if info, err := fs.Stat(f.fsys, name); err == nil && !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a plain file", name)
+		}
+	}
+	return nil
+}
+
+// Glob is [fs.Glob], with "**" for any number of folders. That enters neither hidden folders nor links.
+func Glob(fsys fs.FS, pattern string) ([]string, error) {
+	parts := strings.Split(pattern, "/")
+	i := slices.Index(parts, "**")
+	if i < 0 {
+		if strings.Contains(pattern, "**") {
+			return nil, errors.New(`** stands between slashes, as in dir/**/*.yaml`)
+		}
+		return fs.Glob(fsys, pattern)
+	}
+	roots, err := fs.Glob(fsys, path.Clean(strings.Join(append(parts[:i:i], "."), "/")))
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, root := range roots {
+		err = errors.Join(err, fs.WalkDir(fsys, root, func(folder string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || !entry.IsDir():
+				return err
+			case folder != root && strings.HasPrefix(entry.Name(), "."):
+				return fs.SkipDir
+			}
+			found, err := Glob(fsys, path.Join(globEscaper.Replace(folder), cmp.Or(path.Join(parts[i+1:]...), "*")))
+			names = append(names, found...)
+			return err
+		}))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
 }

@@ -11,6 +11,8 @@ import (
 var (
 	syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	// The library counts the lines of its parser's errors from 0, and those of its scanner's from 1.
+	parserError = regexp.MustCompile(`^(did not find expected (<|node content|key|'-'|',')|found undefined tag handle)`)
 )
 
 // syntaxHints pairs the parser's complaints with what usually causes them.
@@ -19,13 +21,16 @@ var syntaxHints = [][2]string{
 	{"tab character", "indent with spaces, not tabs"},
 	{"cannot start any token", "indent with spaces, not tabs, and quote text that starts with @, % or `"},
 	{"mapping values are not allowed", `check the indentation, and quote text that holds ": "`},
+	{"alphabetic or numeric character", "quote text that starts with * or &"},
+	{"expected comment or line break", "quote text that starts with | or >"},
+	{" tag ", "quote text that starts with !"},
+	{"URI escaped", "quote text that starts with !"},
 	{"did not find expected ','", "close the bracket that opens here, and quote text that holds brackets or commas"},
 	{"did not find expected", "check the indentation and the quotes from here on"},
 	{"could not find expected ':'", `a key needs ": " after it`},
 	{"unexpected end of stream", "close the quote that opens here"},
 	{"unknown escape", `use single quotes around text that holds \`},
 	{"unknown anchor", "define it with & before this, or quote text that starts with *"},
-	{"alphabetic or numeric character", "quote text that starts with * or &"},
 	{"UTF-", "save the file as UTF-8"},
 	{"control characters", "save the file as plain UTF-8 text"},
 }
@@ -42,11 +47,12 @@ func (f File) syntaxError(err error, data []byte) error {
 	message := parts[2]
 	switch anchor := unknownAnchor.FindStringSubmatch(message); {
 	case anchor != nil:
-		line = lineOf(data, bytes.Index(data, []byte("*"+anchor[1])))
+		// The name is not repeated: it may be an unquoted password.
+		line, message = lineOf(data, bytes.Index(data, []byte("*"+anchor[1]))), "unknown anchor"
 	case line == 0:
 		line = lineOf(data, bytes.IndexFunc(data, isNotText))
-	case strings.HasPrefix(message, "did not find expected") && !strings.Contains(message, "alphabetic"):
-		line++ // the library counts these lines from 0
+	case parserError.MatchString(message):
+		line++
 	}
 	for _, pasted := range pastedHints {
 		if i := bytes.Index(append([]byte("\n"), data...), []byte(pasted[0])); i >= 0 && lineOf(data, i) <= line {

@@ -91,6 +91,8 @@ func (f File) requireText(n *Node, what string) error {
 			kind = "a boolean"
 		case value.Tag == "!!int" || value.Tag == "!!float":
 			kind = "a number"
+		case IsNull(value) && value.Anchor != "" && value.Value == "":
+			return f.Errorf(value, "the value of %s %q is only an anchor; quote text that starts with &", what, key.Value)
 		default:
 			continue
 		}
@@ -125,7 +127,8 @@ func (f File) scalar(n *Node) (any, error) {
 		return nil, nil
 	case "!!bool", "!!int", "!!float", "!!binary":
 	default:
-		return nil, f.Errorf(n, "unknown tag %q; quote text that starts with !", n.Tag)
+		// The tag is not repeated: it may be an unquoted password.
+		return nil, f.Errorf(n, "unknown tag; quote text that starts with !")
 	}
 	if number, err := strconv.ParseInt(n.Value, 10, 64); err == nil && n.Tag == "!!int" && !hasLeadingZero(n.Value) {
 		return number, nil
