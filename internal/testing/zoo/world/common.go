@@ -10,14 +10,11 @@ import (
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -37,6 +34,8 @@ type base struct {
 	client.Client               // reads from the cache
 	live          client.Reader // reads from the API server
 	settings
+	// retriesInvalid leaves a write that the server finds invalid to the work queue, and out of the status.
+	retriesInvalid bool
 }
 
 // notReady is no failure. It becomes Ready=False, and a requeue if after is set.
@@ -49,21 +48,22 @@ func (n notReady) Error() string { return n.message }
 
 type syncFunc[S any] func(context.Context, *Object[S]) error
 
-// serve is the usual frame: fetch, finalize or sync, and report Ready. finalize may be nil.
-func serve[S any](b base, sync, finalize syncFunc[S]) reconcile.Func {
+// each makes a reconciler of a function that is given the cached object, if there is one.
+func each[S any](b base, handle func(context.Context, *Object[S]) (ctrl.Result, error)) reconcile.Func {
 	return func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 		o := &Object[S]{}
 		if err := b.Get(ctx, req.NamespacedName, o); err != nil {
 			return ctrl.Result{}, client.IgnoreNotFound(err)
 		}
+		return handle(ctx, o)
+	}
+}
+
+// serve is the usual frame: fetch, finalize or sync, and report Ready. finalize may be nil.
+func serve[S any](b base, sync, finalize syncFunc[S]) reconcile.Func {
+	return each(b, func(ctx context.Context, o *Object[S]) (ctrl.Result, error) {
 		if o.DeletionTimestamp != nil {
-			if finalize == nil || !controllerutil.ContainsFinalizer(o, finalizer) {
-				return ctrl.Result{}, nil
-			}
-			if err := finalize(ctx, o); err != nil {
-				return ctrl.Result{}, err
-			}
-			return ctrl.Result{}, b.release(ctx, o)
+			return finish(ctx, b, o, finalize)
 		}
 		if finalize != nil {
 			if err := b.hold(ctx, o); err != nil {
@@ -71,14 +71,29 @@ func serve[S any](b base, sync, finalize syncFunc[S]) reconcile.Func {
 			}
 		}
 		return report(ctx, b, o, sync(ctx, o))
-	}
+	})
 }
 
+// finish cleans up after an object that is being deleted, and lets it go.
+func finish[S any](ctx context.Context, b base, o *Object[S], finalize syncFunc[S]) (ctrl.Result, error) {
+	if finalize == nil || !controllerutil.ContainsFinalizer(o, finalizer) {
+		return ctrl.Result{}, nil
+	}
+	var wait notReady
+	if err := finalize(ctx, o); errors.As(err, &wait) {
+		return ctrl.Result{RequeueAfter: wait.after}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, b.release(ctx, o)
+}
+
+// report stores the outcome of a sync as the Ready condition.
 func report[S any](ctx context.Context, b base, o *Object[S], err error) (ctrl.Result, error) {
 	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Done"}
 	ready.ObservedGeneration = o.Generation
 	var wait notReady
-	if !b.Buggy && apierrors.IsInvalid(err) { // a spec that the CRD admits and a child does not
+	if !b.retriesInvalid && apierrors.IsInvalid(err) { // a spec that the CRD admits and a child does not
 		err = notReady{"Invalid", refusal(err), 10 * time.Minute}
 	}
 	if errors.As(err, &wait) {
@@ -226,67 +241,4 @@ func (b base) pruneSecrets(ctx context.Context, owner client.Object, keep string
 		}
 	}
 	return nil
-}
-
-// setTemplate sets what is ours in a pod template, and keeps defaults and others' additions.
-func setTemplate(t *corev1.PodTemplateSpec, labels map[string]string, image string) *corev1.Container {
-	t.Labels = merged(t.Labels, labels)
-	i := slices.IndexFunc(t.Spec.Containers, func(c corev1.Container) bool { return c.Name == "main" })
-	if i < 0 {
-		i = len(t.Spec.Containers)
-		t.Spec.Containers = append(t.Spec.Containers, corev1.Container{Name: "main"})
-	}
-	t.Spec.Containers[i].Image = image
-	return &t.Spec.Containers[i]
-}
-
-func setDeployment(d *appsv1.Deployment, labels map[string]string, image string, replicas *int32) {
-	d.Spec.Replicas = new(ptr.Deref(replicas, 1))
-	d.Spec.Selector = &metav1.LabelSelector{MatchLabels: maps.Clone(labels)}
-	setTemplate(&d.Spec.Template, labels, image)
-}
-
-// setApp is the right Deployment for an App.
-func setApp(d *appsv1.Deployment, app *App) {
-	setDeployment(d, labelsFor(d.Name, "app"), app.Spec.Image, app.Spec.Replicas)
-	d.Spec.Template.Spec.NodeSelector = app.Spec.NodeSelector
-}
-
-func setService(s *corev1.Service, selector map[string]string) {
-	s.Spec.Selector = selector
-	s.Spec.Ports = []corev1.ServicePort{
-		{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80, TargetPort: intstr.FromInt32(8080)},
-	}
-}
-
-var rollingOut = notReady{reason: "RollingOut", message: "not every pod is up to date and available"}
-
-func deploymentDone(d *appsv1.Deployment) error {
-	want, s := ptr.Deref(d.Spec.Replicas, 1), d.Status
-	if s.ObservedGeneration < d.Generation || s.Replicas != want ||
-		s.UpdatedReplicas != want || s.AvailableReplicas != want {
-		return rollingOut
-	}
-	return nil
-}
-
-func hasTaint(node *corev1.Node, key string) bool {
-	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
-}
-
-// setTaint adds or removes a NoSchedule taint, under the node's resourceVersion.
-func (b base) setTaint(ctx context.Context, node *corev1.Node, key string, want bool) error {
-	if hasTaint(node, key) == want {
-		return nil
-	}
-	if want {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
-	} else {
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
-	}
-	return b.Update(ctx, node)
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

@@ -12,6 +12,7 @@ import (
 )
 
 func setUpLongName(mgr ctrl.Manager, b base) error {
+	b.retriesInvalid = b.Buggy
 	sync := func(ctx context.Context, app *App) error {
 		name := app.Name
 		if !b.Buggy {

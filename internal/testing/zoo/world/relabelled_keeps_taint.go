@@ -8,7 +8,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -21,11 +20,11 @@ func setUpRelabelledKeepsTaint(mgr ctrl.Manager, b base) error {
 				return err
 			}
 			for _, node := range nodes.Items {
-				matches := labels.SelectorFromValidatedSet(rule.Spec.NodeSelector).Matches(labels.Set(node.Labels))
+				matches := selects(rule.Spec.NodeSelector, &node)
 				if !matches && b.Buggy {
 					continue
 				}
-				err := b.setTaint(ctx, &node, "rules."+prefix+short(rule.Name), taint && matches)
+				err := b.setTaint(ctx, &node, taintKey(rule), taint && matches)
 				if client.IgnoreNotFound(err) != nil {
 					return err
 				}
@@ -33,7 +32,5 @@ func setUpRelabelledKeepsTaint(mgr ctrl.Manager, b base) error {
 			return nil
 		}
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&TaintRule{}).
-		Watches(&corev1.Node{}, wake(b, func(*TaintRule, client.Object) bool { return true })).
-		Complete(serve(b, visit(b.Client, true), visit(b.live, false)))
+	return b.rules(mgr).Complete(serve(b, visit(b.Client, true), visit(b.live, false)))
 }

@@ -20,6 +20,13 @@ type (
 	TaintRule  = Object[TaintRuleSpec]
 	Task       = Object[TaskSpec]
 	Training   = Object[TrainingSpec]
+	Exporter   = Object[ExporterSpec]
+	Gateway    = Object[GatewaySpec]
+	Mirror     = Object[MirrorSpec]
+	Notebook   = Object[NotebookSpec]
+	Pool       = Object[PoolSpec]
+	Route      = Object[RouteSpec]
+	Site       = Object[SiteSpec]
 )
 
 type AppSpec struct {
@@ -52,6 +59,43 @@ type TaskSpec struct {
 type TrainingSpec struct {
 	Image   string `json:"image"`
 	Suspend bool   `json:"suspend,omitempty"`
+}
+
+type ExporterSpec struct {
+	Image string `json:"image"`
+	Port  int32  `json:"port"`
+}
+
+type GatewaySpec struct {
+	Image string `json:"image"`
+	Proxy *Proxy `json:"proxy,omitempty"`
+}
+
+type Proxy struct {
+	URL string `json:"url"`
+}
+
+type MirrorSpec struct {
+	// Source names a ConfigMap.
+	Source string `json:"source"`
+}
+
+type NotebookSpec struct {
+	Image string `json:"image"`
+}
+
+type PoolSpec struct {
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+}
+
+type RouteSpec struct {
+	// Backend names a Deployment.
+	Backend string `json:"backend"`
+}
+
+type SiteSpec struct {
+	Image  string `json:"image"`
+	Expose bool   `json:"expose,omitempty"`
 }
 
 // Object is a custom resource with the spec S. All kinds share one status.
@@ -111,5 +155,12 @@ func addToScheme(s *runtime.Scheme) {
 	addKind[TaintRuleSpec](s, "TaintRule")
 	addKind[TaskSpec](s, "Task")
 	addKind[TrainingSpec](s, "Training")
+	addKind[ExporterSpec](s, "Exporter")
+	addKind[GatewaySpec](s, "Gateway")
+	addKind[MirrorSpec](s, "Mirror")
+	addKind[NotebookSpec](s, "Notebook")
+	addKind[PoolSpec](s, "Pool")
+	addKind[RouteSpec](s, "Route")
+	addKind[SiteSpec](s, "Site")
 	metav1.AddToGroupVersion(s, groupVersion)
 }

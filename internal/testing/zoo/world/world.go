@@ -25,6 +25,32 @@ func Options() []sim.Option {
 		register("removed-field-stays", setUpRemovedFieldStays),
 		register("webhook-loop", setUpWebhookLoop),
 		register("request-defaulter", setUpRequestDefaulter), // someone else's webhook
+
+		register("late-finalizer", setUpLateFinalizer),
+		register("cleanup-needs-child", setUpCleanupNeedsChild),
+		register("cleanup-creates", setUpCleanupCreates),
+		register("held-falls-through", setUpHeldFallsThrough),
+		register("remembered-by-name", setUpRememberedByName),
+		register("unwatched-child", setUpUnwatchedChild),
+		register("edit-unnoticed", setUpEditUnnoticed),
+		register("twins-share-account", setUpTwinsShareAccount),
+		register("twins-fight", setUpTwinsFight),
+		register("rival-entry-lost", setUpRivalEntryLost),
+		register("late-node-missed", setUpLateNodeMissed),
+		register("no-match-blocks-deletion", setUpNoMatchBlocksDeletion),
+		register("backend-not-watched", setUpBackendNotWatched),
+		register("late-source-missed", setUpLateSourceMissed),
+		register("silent-error-loop", setUpSilentErrorLoop),
+		register("ready-too-soon", setUpReadyTooSoon),
+		register("ready-on-old-pods", setUpReadyOnOldPods),
+		register("change-during-rollout", setUpChangeDuringRollout),
+		register("failed-pod-stays", setUpFailedPodStays),
+		register("node-loss-is-final", setUpNodeLossIsFinal),
+		register("primary-labelled-once", setUpPrimaryLabelledOnce),
+		register("nil-field", setUpNilField),
+		register("switched-off-stays", setUpSwitchedOffStays),
+		register("port-at-bound", setUpPortAtBound),
+		register("zero-means-unset", setUpZeroMeansUnset),
 	}
 }
 
