@@ -86,7 +86,9 @@ type PodRule struct {
 	// StartAfter and StopAfter replace the few seconds that starting and going take.
 	StartAfter Duration `json:"startAfter,omitempty"`
 	StopAfter  Duration `json:"stopAfter,omitempty"`
-	// Outcome is ready (the default), neverReady, fail or succeed.
+	// InitContainer makes Outcome and RunFor those of the init container of this name.
+	InitContainer string `json:"initContainer,omitempty"`
+	// Outcome is ready (the default), neverReady, fail, succeed or imagePullBackOff.
 	Outcome string `json:"outcome,omitempty"`
 	// RunFor is how long the containers run before they fail or succeed.
 	RunFor Duration `json:"runFor,omitempty"`

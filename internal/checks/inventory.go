@@ -57,10 +57,11 @@ type inventory struct {
 
 func takeInventory(events reads.Events, end int) *inventory {
 	c := &inventory{events: events, reads: reads.NewIndex(events), end: end, byUID: map[string]*lifetime{}, groups: map[string]*group{}}
+	derived := derivedObjects{}
 	for seq := 1; seq <= end; seq++ {
 		event := events(seq)
 		for i := range event.Changes {
-			if change := &event.Changes[i]; !kinds.Incidental(change.Ref.Resource) && change.Ref.Resource != "controllerrevisions.apps" {
+			if change := &event.Changes[i]; !kinds.Incidental(change.Ref.Resource) && !derived.has(event, change) {
 				c.record(event, change)
 			}
 		}

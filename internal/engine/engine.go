@@ -203,13 +203,13 @@ func (e *engine) warmUp() {
 func (e *engine) load() error {
 	sc := e.Scenario
 	e.bubble.Allow(time.Duration(len(sc.Objects)) * time.Millisecond)
-	e.server = apiserver.New(apiserver.Options{Now: time.Now, Seed: e.seed, ManagedFields: sc.ManagedFields, Webhooks: webhooks{e}})
-	e.standIns = standin.New(standInHost{e}, e.server, standInOptions(sc))
+	options := apiserver.Options{Now: time.Now, Seed: e.seed, ManagedFields: sc.ManagedFields, Webhooks: webhooks{e}}
+	e.standIns, e.server = standin.New(standInHost{e}, options, standInOptions(sc))
 	manifests := make([]map[string]any, len(sc.Objects))
 	for i, manifest := range sc.Objects {
 		manifests[i] = manifest.Fields
 	}
-	changes, err := e.server.Load(manifests)
+	changes, err := e.standIns.Load(manifests)
 	if loadErr, ok := errors.AsType[*apiserver.LoadError](err); ok {
 		manifest := sc.Objects[loadErr.Index]
 		return at(manifest.At, fmt.Errorf("%s: %w", manifest, loadErr.Err))

@@ -10,6 +10,7 @@ import (
 
 // awaitQuiet runs until the cluster has settled or done reports true. If it gives up instead, it says why.
 func (e *engine) awaitQuiet(done func() bool) (unsettled string) {
+	defer e.standIns.PauseSchedules()()
 	s, begin := e.settling, e.now()
 	quietAt := func() time.Duration { return max(begin, s.LastChange(), s.DisturbedAt()) + e.limits.quiet }
 	tooLong := func() bool { return s.LastUntimedChange() > max(begin, s.DisturbedAt())+e.limits.settleWithin }
@@ -27,6 +28,9 @@ func (e *engine) awaitQuiet(done func() bool) (unsettled string) {
 
 // settle waits for the cluster to settle, and reports whether it did.
 func (e *engine) settle(final bool) bool {
+	if final {
+		e.standIns.PauseSchedules() // For good: probes must find the cluster at rest.
+	}
 	if unsettled := e.awaitQuiet(func() bool { return false }); unsettled != "" {
 		e.reportUnsettled(unsettled, final)
 		return false

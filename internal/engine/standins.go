@@ -10,11 +10,7 @@ import (
 )
 
 func standInOptions(sc *scenarios.Scenario) standin.Options {
-	options := standin.Options{Pods: sc.Pods, Off: make(map[string]bool, len(sc.StandIns))}
-	for name, on := range sc.StandIns {
-		options.Off[name] = !on
-	}
-	return options
+	return standin.Options{Format: sc.Version, Switches: sc.StandIns, Pods: sc.Pods}
 }
 
 // standInHost implements [standin.Host].

@@ -143,6 +143,9 @@ func (s *Server) loadOne(manifest map[string]any, out *Response) error {
 	if obj, err = c.prepareLoaded(obj, len(status) > 0); err != nil {
 		return err
 	}
+	if s.options.Complete != nil {
+		s.options.Complete(obj)
+	}
 	return c.placeOnce(obj)
 }
 

@@ -50,6 +50,8 @@ type Options struct {
 	// from its first apply on, when they are worked out from its earlier writes.
 	ManagedFields bool
 	Webhooks      Webhooks
+	// Complete, if set, may add to each object that Load is about to store.
+	Complete func(kinds.Object)
 }
 
 // Server is one cluster's API. Only Kinds is safe for concurrent use.

@@ -13,10 +13,10 @@ import (
 )
 
 func BenchmarkNew(b *testing.B) {
-	h := &host{server: apiserver.New(apiserver.Options{Now: time.Now})}
+	h := &host{}
 	b.ReportAllocs()
 	for b.Loop() {
-		standin.New(h, h.server, allOn)
+		standin.New(h, apiserver.Options{Now: time.Now}, allOn)
 	}
 }
 

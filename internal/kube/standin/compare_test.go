@@ -20,8 +20,12 @@ var record = flag.Bool("record", false, "write the real control plane's states t
 func histories() map[string]func(*world) {
 	all := maps.Clone(workloadHistories)
 	maps.Copy(all, clusterHistories)
+	maps.Copy(all, serviceHistories)
 	return all
 }
+
+// likeTheRealSide leaves out what no program of the real control plane does.
+var likeTheRealSide = standin.Options{Format: 2, Switches: map[string]bool{"nodeRegistration": false}}
 
 func play(w *world, history func(*world)) {
 	w.create(object("v1", "Namespace", "@"))
@@ -30,7 +34,7 @@ func play(w *world, history func(*world)) {
 }
 
 func simulatedStates(tb testing.TB, history func(*world), name string) []string {
-	w, _ := simulate(tb, standin.Options{})
+	w, _ := simulate(tb, likeTheRealSide)
 	w.name = name
 	play(w, history)
 	return w.states

@@ -5,7 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
@@ -24,13 +27,19 @@ var compared = []struct{ kind, fields string }{
 	{"job", "status"},
 	{"pod", "spec.nodeName spec.hostname spec.subdomain spec.volumes spec.tolerations spec.affinity.nodeAffinity spec.containers status.phase status.conditions"},
 	{"poddisruptionbudget", "status"},
-	{"configmap", ""},
+	{"configmap", "data"},
+	{"serviceaccount", "secrets"},
+	{"cronjob", "status"},
+	{"endpoints", "subsets"},
+	{"endpointslice", "addressType ports endpoints"},
 	{"persistentvolumeclaim", "spec.volumeName status"},
 	{"persistentvolume", "spec.claimRef.name spec.capacity status"},
 }
 
 var (
 	uidPattern   = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	podIPPattern = regexp.MustCompile(`\b10(\.\d+){3}\b`)
+	yearPattern  = regexp.MustCompile(`\d{4}(-07-01T)`)
 	imagePattern = regexp.MustCompile(`"image":"(.*?)"`)
 	framePattern = regexp.MustCompile(`^0/\d+ nodes are available: |\.( no new claims.*| preemption: .*| not found)?$`)
 	// Other histories' nodes are turned down for these reasons too.
@@ -49,14 +58,24 @@ func (w *world) describe() string {
 		for _, m := range w.list(kind, namespace) {
 			u := &unstructured.Unstructured{Object: m}
 			claimed, _, _ := unstructured.NestedString(m, "spec", "claimRef", "namespace")
-			if !kind.Namespaced && u.GetName() != w.name && !strings.HasPrefix(u.GetName(), w.name+"-") && claimed != w.name || u.GetName() == "kube-root-ca.crt" {
+			if !kind.Namespaced && u.GetName() != w.name && !strings.HasPrefix(u.GetName(), w.name+"-") && claimed != w.name {
 				continue
+			}
+			if !w.showDefaults && (u.GetName() == actor.RootCA || c.kind == "serviceaccount") {
+				continue
+			}
+			if at, err := time.Parse(time.RFC3339, u.GetAnnotations()[batchv1.CronJobScheduledTimestampAnnotation]); err == nil {
+				masks = append(masks, fmt.Sprint(at.Unix()/60), at.UTC().Format("<15:04>"))
 			}
 			if c.kind == "replicaset" && u.GetLabels()["pod-template-hash"] != "" || c.kind == "controllerrevision" {
 				image := imagePattern.FindStringSubmatch(text(m))[1]
 				masks = append(masks, u.GetName()[strings.LastIndex(u.GetName(), "-")+1:], "<"+image+">")
 			}
-			if prefix := u.GetGenerateName(); prefix != "" && len(u.GetName()) == len(prefix)+5 {
+			prefix := u.GetGenerateName()
+			if c.kind == "endpointslice" { // An update of a mirrored one drops its generateName.
+				prefix = u.GetLabels()["kubernetes.io/service-name"] + "-"
+			}
+			if prefix != "" && len(u.GetName()) == len(prefix)+5 {
 				generated = append(generated, u.GetName(), prefix+"*")
 			}
 			lines = append(lines, w.line(kind, u, strings.Fields(c.fields)))
@@ -65,6 +84,7 @@ func (w *world) describe() string {
 	var counts actor.Counts[string]
 	for _, line := range lines {
 		line = strings.NewReplacer(generated...).Replace(line)
+		line = yearPattern.ReplaceAllString(line, "YEAR$1")
 		counts.Add(strings.NewReplacer(masks...).Replace(uidPattern.ReplaceAllString(line, "UID")), 1)
 	}
 	var all strings.Builder
@@ -80,6 +100,13 @@ func (w *world) line(kind *kinds.Kind, u *unstructured.Unstructured, fields []st
 		line += " deleting"
 	}
 	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", "node.alpha.kubernetes.io/ttl")
+	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.EndpointsLastChangeTriggerTime)
+	if u.GetName() == actor.RootCA {
+		u.Object["data"].(manifest)["ca.crt"] = strings.HasPrefix(u.Object["data"].(manifest)["ca.crt"].(string), "-----BEGIN CERTIFICATE")
+	}
+	if status, _ := u.Object["status"].(manifest); kind.Singular == "cronjob" {
+		status["scheduleTime"], status["successfulTime"] = status["lastScheduleTime"], status["lastSuccessfulTime"]
+	}
 	if kind.Singular == "replicaset" { // How many steps a rollout takes depends on timing.
 		status := u.Object["status"].(manifest)
 		status["observedGeneration"] = status["observedGeneration"] == u.GetGeneration()
@@ -149,7 +176,7 @@ func flow(value any) string {
 	case nil:
 	case manifest:
 		for key, v := range value {
-			if s := flow(v); s != "" && !strings.HasPrefix(key, "last") {
+			if s := flow(v); s != "" && !strings.HasPrefix(key, "last") && key != "resourceVersion" {
 				if strings.HasSuffix(key, "Time") || key == "timeAdded" {
 					s = "set"
 				}
@@ -162,7 +189,7 @@ func flow(value any) string {
 			parts = append(parts, flow(v))
 		}
 	default:
-		return fmt.Sprint(value)
+		return podIPPattern.ReplaceAllString(fmt.Sprint(value), "IP")
 	}
 	if slices.Sort(parts); len(parts) == 0 {
 		return ""

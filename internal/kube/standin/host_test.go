@@ -2,6 +2,7 @@ package standin_test
 
 import (
 	"container/heap"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,8 +27,9 @@ type host struct {
 	watch       func(apiserver.Change)
 	refuse      func(standIn string, req *apiserver.Request) *apiserver.Response
 	notModelled []string
-	// refused holds the server's refusals of stand-ins' requests.
-	refused []string
+	// refused holds the server's refusals of stand-ins' requests, but for those whose message has expected in it.
+	refused  []string
+	expected string
 }
 
 type turn struct{ standIn, key string }
@@ -35,9 +37,8 @@ type turn struct{ standIn, key string }
 func newHost(tb testing.TB, opts standin.Options, manifests ...manifest) *host {
 	tb.Helper()
 	h := &host{tb: tb, now: epoch, due: map[turn]time.Time{}}
-	h.server = apiserver.New(apiserver.Options{Now: h.Now, Seed: 1})
-	h.set = standin.New(h, h.server, opts)
-	changes, err := h.server.Load(manifests)
+	h.set, h.server = standin.New(h, apiserver.Options{Now: h.Now, Seed: 1}, opts)
+	changes, err := h.set.Load(manifests)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -55,7 +56,7 @@ func (h *host) Do(standIn string, req *apiserver.Request) *apiserver.Response {
 		}
 	}
 	res := h.server.Do(req)
-	if res.Err != nil && standIn != "" {
+	if res.Err != nil && standIn != "" && (h.expected == "" || !strings.Contains(res.Err.Error(), h.expected)) {
 		h.refused = append(h.refused, standIn+": "+res.Err.Error())
 	}
 	h.observe(res.Changes)

@@ -3,6 +3,7 @@ package standin_test
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -18,6 +19,7 @@ var byImage = []scenarios.PodRule{
 	{Image: "never-ready", Outcome: "neverReady"},
 	{Image: "fails", Outcome: "fail"},
 	{Image: "succeeds", Outcome: "succeed"},
+	{Image: "lingers", StopAfter: scenarios.Duration(time.Hour)},
 }
 
 func must[T any](value T, err error) T {

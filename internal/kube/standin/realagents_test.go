@@ -2,7 +2,9 @@ package standin_test
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,9 +24,10 @@ import (
 // nodeAgents plays the kubelets and a storage driver to the real control plane. It shares no logic with the stand-ins.
 // It ignores errors: what a pass fails to do, the next one finds undone.
 type nodeAgents struct {
-	client  kubernetes.Interface
-	nodes   listers.NodeLister
-	stopped sync.Map
+	client    kubernetes.Interface
+	nodes     listers.NodeLister
+	stopped   sync.Map
+	addresses atomic.Int32
 }
 
 func startNodeAgents(t *testing.T, client kubernetes.Interface, factory informers.SharedInformerFactory) *nodeAgents {
@@ -90,6 +93,7 @@ func (a *nodeAgents) runPod(ctx context.Context, pod *corev1.Pod) {
 			_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}
 		return
+	case image == "lingers":
 	case image == "succeeds", deleted && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
 		phase = corev1.PodSucceeded
 	case image == "fails", deleted:
@@ -102,6 +106,10 @@ func (a *nodeAgents) runPod(ctx context.Context, pod *corev1.Pod) {
 	if pod.Status.Phase = phase; phase != corev1.PodRunning {
 		end := &corev1.ContainerStateTerminated{ExitCode: code, FinishedAt: metav1.Now()}
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "c", State: corev1.ContainerState{Terminated: end}}}
+	}
+	if pod.Status.PodIP == "" {
+		n := a.addresses.Add(1)
+		pod.Status.PodIP = fmt.Sprintf("10.244.%d.%d", n/250, n%250+1)
 	}
 	actor.SetPodCondition(pod, corev1.PodReady, ready, "", "", metav1.Now())
 	_, _ = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})

@@ -42,7 +42,7 @@ type controlPlane struct {
 
 func startControlPlane(t *testing.T) *controlPlane {
 	real := realcluster.Start(t, nil)
-	real.Run(t, "kube-controller-manager", "--kube-api-qps=500", "--kube-api-burst=500", "--controllers=*,-endpoints-controller,-endpointslice-controller")
+	real.Run(t, "kube-controller-manager", "--kube-api-qps=500", "--kube-api-burst=500")
 	real.Run(t, "kube-scheduler")
 	client := kubernetes.NewForConfigOrDie(real.Config)
 	factory := informers.NewSharedInformerFactory(client, 0)

@@ -24,7 +24,7 @@ import (
 // settled is how long a run waits before it calls a cluster settled.
 const settled = 20 * time.Minute
 
-var allOn standin.Options
+var allOn = standin.Options{Format: 2}
 
 func get[T kinds.Object](w *world, object string) T {
 	kind, namespace, name := w.locate(object)
@@ -126,12 +126,15 @@ func TestObjectsWrittenByHand(t *testing.T) {
 func TestEachStandInHasItsOwnSwitch(t *testing.T) {
 	for _, name := range standin.Names() {
 		for _, off := range []bool{false, true} {
-			h := newHost(t, standin.Options{Off: map[string]bool{strings.ToUpper(name): off}},
+			h := newHost(t, standin.Options{Switches: map[string]bool{strings.ToUpper(name): !off}},
 				node("a", "spec: {unschedulable: true}"), node("b"), pod("bare", "x"), pod("bound", "x", on("b")), workload("ReplicaSet", "rs"), workload("Deployment", "web"),
 				workload("DaemonSet", "logs"), workload("StatefulSet", "db"), job("work", "v1"), budget("web", "web", "minAvailable: 1"), volume("disk", "disks", "1Gi"),
 				configMap("dangling", "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]}"), object("v1", "Namespace", "doomed"))
 			w := &world{TB: t, cluster: simulated{h}}
 			w.delete("namespace/doomed")
+			w.name = "new"
+			w.create(object("v1", "Namespace", "@"), node("c"), service("web", "web", "spec: {type: LoadBalancer}"), cronJob("c", "v1", "spec: {schedule: '0 * * * *'}"))
+			w.patch("cj/c", longAgo)
 			acted := false
 			h.refuse = func(standIn string, _ *apiserver.Request) *apiserver.Response {
 				acted = acted || standIn == name
@@ -178,7 +181,7 @@ func TestBudgetAlwaysBlamesTheSameOwner(t *testing.T) {
 		manifests = append(manifests, pod(strings.ToLower(kind), "x", "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: "+kind+", name: web, uid: web, controller: true}]}"))
 	}
 	for range 20 {
-		w, h := simulate(t, standin.Options{Off: map[string]bool{"garbageCollector": true}}, manifests...)
+		w, h := simulate(t, standin.Options{Switches: map[string]bool{"garbageCollector": false}}, manifests...)
 		h.quietFor(settled)
 		expect(t, "the message", get[*policyv1.PodDisruptionBudget](w, "pdb/x").Status.Conditions[0].Message, `found no controller DaemonSet "web"`)
 	}
@@ -230,7 +233,7 @@ func TestWhatIsNotModelledSaysSo(t *testing.T) {
 		"preemption":            {[]manifest{urgent, filler, pod("p", "x", in("spec", requests("2")), "spec: {priorityClassName: urgent}")}, "preemption"},
 		"hopeless preemption":   {[]manifest{urgent, filler, pod("p", "x", in("spec", requests("5")), "spec: {priorityClassName: urgent}")}, ""},
 	} {
-		h := newHost(t, allOn, append(c.objects, node("a"))...)
+		h := newHost(t, standin.Options{Format: 1}, append(c.objects, node("a"))...)
 		h.quietFor(settled)
 		if got := strings.Join(h.notModelled, "; "); !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%s: reported %q, want %q", name, got, c.want)

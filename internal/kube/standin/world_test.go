@@ -39,6 +39,8 @@ type world struct {
 	name string
 	// showNodes makes pods' nodes part of the state. It is for histories that leave the scheduler no choice.
 	showNodes bool
+	// showDefaults makes what every namespace has part of the state.
+	showDefaults bool
 	// stale is a kind that is left out of the state.
 	stale  string
 	states []string
@@ -140,6 +142,13 @@ func (w *world) settleBut(kind string) {
 	w.stale = kind
 	w.settle()
 	w.stale = ""
+}
+
+// mayBeRefused lets the server refuse stand-ins' requests with this in its message.
+func (w *world) mayBeRefused(message string) {
+	if s, ok := w.cluster.(simulated); ok {
+		s.expected = message
+	}
 }
 
 // simulated is a cluster of stand-ins.

@@ -6,5 +6,5 @@ var (
 	Verbs        = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
 	Propagations = []string{"Background", "Foreground", "Orphan"}
 	Levels       = []string{"violation", "warning"}
-	PodOutcomes  = []string{"ready", "neverReady", "fail", "succeed"}
+	PodOutcomes  = []string{"ready", "neverReady", "fail", "succeed", "imagePullBackOff"}
 )

@@ -132,6 +132,11 @@ func ByKey[T kinds.Object](c *Cluster, resource, key string) T {
 // Key names an object within its resource.
 func Key(obj metav1.Object) string { return obj.GetNamespace() + "/" + obj.GetName() }
 
+// ControlledBy returns the owner references of an object that has just this controller.
+func ControlledBy(owner kinds.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GetObjectKind().GroupVersionKind())}
+}
+
 // Sides returns the object before and after a change. Either is nil where it did not exist.
 func Sides[T kinds.Object](change apiserver.Change) (before, after T) {
 	before, _ = change.Old.(T)

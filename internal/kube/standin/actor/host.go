@@ -34,6 +34,21 @@ type KubeletWatcher interface {
 	KubeletChanged(node string)
 }
 
+// Furnisher is an actor that has made some objects before a run begins. That spares each run their turns.
+type Furnisher interface {
+	Furnish() []kinds.Object
+}
+
+// Completer is an actor that has added to some of the loaded objects before a run begins.
+type Completer interface {
+	Complete(obj kinds.Object)
+}
+
+// Scheduled is an actor that would act for ever, and so has to be paused for a cluster to settle.
+type Scheduled interface {
+	PauseSchedules(paused bool)
+}
+
 // Store is the API server's storage, read without a request. Its objects must not be changed.
 type Store interface {
 	Get(resource, namespace, name string) kinds.Object
@@ -52,21 +67,29 @@ type Cluster struct {
 	Stopped map[string]time.Time
 }
 
+// RootCA is the ConfigMap that a real cluster has in every namespace.
+const RootCA = "kube-root-ca.crt"
+
 // The resources that stand-ins read and write, as the log names them.
 const (
-	Budgets        = "poddisruptionbudgets.policy"
-	Claims         = "persistentvolumeclaims"
-	ConfigMaps     = "configmaps"
-	DaemonSets     = "daemonsets.apps"
-	Deployments    = "deployments.apps"
-	Jobs           = "jobs.batch"
-	Namespaces     = "namespaces"
-	Nodes          = "nodes"
-	Pods           = "pods"
-	ReplicaSets    = "replicasets.apps"
-	Revisions      = "controllerrevisions.apps"
-	Secrets        = "secrets"
-	StatefulSets   = "statefulsets.apps"
-	StorageClasses = "storageclasses.storage.k8s.io"
-	Volumes        = "persistentvolumes"
+	Budgets         = "poddisruptionbudgets.policy"
+	Claims          = "persistentvolumeclaims"
+	ConfigMaps      = "configmaps"
+	CronJobs        = "cronjobs.batch"
+	DaemonSets      = "daemonsets.apps"
+	Deployments     = "deployments.apps"
+	Endpoints       = "endpoints"
+	EndpointSlices  = "endpointslices.discovery.k8s.io"
+	Jobs            = "jobs.batch"
+	Namespaces      = "namespaces"
+	Nodes           = "nodes"
+	Pods            = "pods"
+	ReplicaSets     = "replicasets.apps"
+	Revisions       = "controllerrevisions.apps"
+	Secrets         = "secrets"
+	ServiceAccounts = "serviceaccounts"
+	Services        = "services"
+	StatefulSets    = "statefulsets.apps"
+	StorageClasses  = "storageclasses.storage.k8s.io"
+	Volumes         = "persistentvolumes"
 )

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -24,14 +25,26 @@ type Garbage struct {
 	// waiting holds the keys of owners whose deletion waits for their dependents.
 	waiting map[types.UID]string
 	// gone holds deleted owners, whose kind may since have gone too.
-	gone     map[types.UID]bool
+	gone     map[types.UID]departed
 	stranded stranded
 	pace     pace
 }
 
+// departed is a deleted owner's kind, and what was served when it went.
+type departed struct {
+	kind   schema.GroupVersionKind
+	served *kinds.Set
+}
+
+// knownAs reports whether a reference could be followed to the owner. If not, its dependent is never collected.
+func (d departed) knownAs(ref *metav1.OwnerReference) bool {
+	named := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+	return d.served != nil && (named == d.kind || d.served.ByGVK(named) != nil)
+}
+
 // NewGarbage returns the stand-in.
 func NewGarbage(client actor.Client) *Garbage {
-	return &Garbage{Client: client, waiting: map[types.UID]string{}, gone: map[types.UID]bool{}, stranded: newStranded(client)}
+	return &Garbage{Client: client, waiting: map[types.UID]string{}, gone: map[types.UID]departed{}, stranded: newStranded(client)}
 }
 
 func deleting(obj metav1.Object, finalizer string) bool {
@@ -53,7 +66,8 @@ func (g *Garbage) Observe(change apiserver.Change) {
 		is = obj.GetOwnerReferences()
 	}
 	if !slices.EqualFunc(was, is, func(a, b metav1.OwnerReference) bool {
-		return a.UID == b.UID && a.Name == b.Name && blocks(a) == blocks(b)
+		return a.UID == b.UID && a.Name == b.Name && a.Kind == b.Kind && a.APIVersion == b.APIVersion &&
+			blocks(a) == blocks(b)
 	}) {
 		g.relink(key(), obj.GetNamespace(), was, is)
 	}
@@ -61,7 +75,7 @@ func (g *Garbage) Observe(change apiserver.Change) {
 	case change.Deleted:
 		delete(g.waiting, uid)
 		if len(g.dependents[uid]) > 0 {
-			g.gone[uid] = true
+			g.gone[uid] = departed{change.Kind.GVK, g.Store.Kinds()}
 			g.wakeDependents(uid)
 		}
 	case foreground || deleting(obj, metav1.FinalizerOrphanDependents):
@@ -116,7 +130,8 @@ func (g *Garbage) standing(namespace string, ref *metav1.OwnerReference) standin
 		}
 		return present
 	}
-	if kind := g.OwnerKind(ref); kind == nil && !g.gone[ref.UID] || kind != nil && kind.Namespaced && namespace == "" {
+	if kind := g.OwnerKind(ref); kind == nil && !g.gone[ref.UID].knownAs(ref) ||
+		kind != nil && kind.Namespaced && namespace == "" {
 		return unknowable
 	}
 	return absent

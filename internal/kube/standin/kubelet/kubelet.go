@@ -27,9 +27,9 @@ type Kubelet struct {
 	loadedAt time.Time
 }
 
-// New returns the stand-in.
-func New(client actor.Client, rules []scenarios.PodRule) *Kubelet {
-	return &Kubelet{Client: client, rules: compile(rules), lives: map[types.UID]*life{}}
+// New returns the stand-in. With initImages, a rule that names only an init container's image is about that container.
+func New(client actor.Client, rules []scenarios.PodRule, initImages bool) *Kubelet {
+	return &Kubelet{Client: client, rules: compile(rules, initImages), lives: map[types.UID]*life{}}
 }
 
 // Observe implements [actor.Actor].

@@ -11,9 +11,6 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
-// rootCA is published into every namespace of a real cluster, and dumped pods mount it.
-const rootCA = "kube-root-ca.crt"
-
 // lack is an object that a pod cannot start without, and how its containers' status says so.
 type lack struct{ object, reason, message string }
 
@@ -81,7 +78,8 @@ func (t *podTurn) lackOfVolume(volume *corev1.Volume) (first *lack) {
 
 // lackOf checks that a ConfigMap or Secret exists and has the keys.
 func (t *podTurn) lackOf(resource, name string, optional *bool, keys ...corev1.KeyToPath) *lack {
-	if ptr.Deref(optional, false) || resource == actor.ConfigMaps && name == rootCA {
+	// Dumped pods mount the root CA, whether or not its stand-in is on.
+	if ptr.Deref(optional, false) || resource == actor.ConfigMaps && name == actor.RootCA {
 		return nil
 	}
 	missing := &lack{object: resource + "/" + t.pod.Namespace + "/" + name, reason: "CreateContainerConfigError"}

@@ -34,6 +34,9 @@ type life struct {
 	// lapsed: the pod lost readiness along with its node.
 	lapsed   bool
 	newImage bool
+	// initializing: an init container has held the pod up. pulled is when an image was last found missing.
+	initializing bool
+	pulled       time.Time
 }
 
 // podTurn takes one pod a step further, with at most one write.
@@ -60,6 +63,8 @@ func (t *podTurn) run() error {
 		return t.report(next)
 	case pod.Status.Phase != corev1.PodRunning:
 		return t.start()
+	case t.life.newImage && t.rule.outcome == pullFails:
+		return t.failPull()
 	case t.life.newImage:
 		t.life.newImage = false
 		return t.launch(1)
@@ -79,7 +84,7 @@ func (t *podTurn) start() error {
 		t.life.admitted = t.Now()
 	}
 	if t.life.preloaded && t.rule.startAfter == 0 || t.Due(t.key, t.life.admitted.Add(cmp.Or(t.rule.startAfter, usualStart))) {
-		return t.launch(0)
+		return t.setUp()
 	}
 	return t.await(creating, "")
 }
@@ -87,7 +92,7 @@ func (t *podTurn) start() error {
 // await reports that the containers are waiting, unless the status says so already.
 func (t *podTurn) await(reason, message string) error {
 	if len(t.pod.Spec.InitContainers) > 0 && reason == creating {
-		reason = "PodInitializing"
+		reason = initializing
 	}
 	if statuses := t.pod.Status.ContainerStatuses; len(statuses) > 0 {
 		if waiting := statuses[0].State.Waiting; waiting != nil && waiting.Reason == reason && waiting.Message == message {
@@ -167,29 +172,30 @@ func (t *podTurn) exit() error {
 }
 
 func (t *podTurn) restart() error {
-	limit := int32(usualRestarts)
-	if job, ok := t.Owner(t.pod.Namespace, metav1.GetControllerOfNoCopy(t.pod)).(*batchv1.Job); ok {
-		limit = min(max(limit, ptr.Deref(job.Spec.BackoffLimit, 0)), mostRestarts)
+	var restarts int32
+	if statuses := t.pod.Status.ContainerStatuses; len(statuses) > 0 {
+		restarts = statuses[0].RestartCount
 	}
-	if t.rule.exits() && restarts(t.pod) >= limit || !t.Due(t.key, t.life.exited.Add(backoff(t.pod))) {
+	if t.rule.exits() && restarts >= t.restartLimit() || !t.Due(t.key, t.life.exited.Add(backoff(restarts))) {
 		return nil
 	}
 	return t.launch(1)
 }
 
-func restarts(pod *corev1.Pod) int32 {
-	if len(pod.Status.ContainerStatuses) == 0 {
-		return 0
+func (t *podTurn) restartLimit() int32 {
+	if job, ok := t.Owner(t.pod.Namespace, metav1.GetControllerOfNoCopy(t.pod)).(*batchv1.Job); ok {
+		return min(max(usualRestarts, ptr.Deref(job.Spec.BackoffLimit, 0)), mostRestarts)
 	}
-	return pod.Status.ContainerStatuses[0].RestartCount
+	return usualRestarts
 }
 
-func backoff(pod *corev1.Pod) time.Duration {
-	return actor.Doubled(10*time.Second, int(restarts(pod)), 5*time.Minute)
+func backoff(restarts int32) time.Duration {
+	return actor.Doubled(firstBackoff, int(restarts), 5*time.Minute)
 }
 
-func backoffMessage(pod *corev1.Pod, container string) string {
-	return fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)", backoff(pod), container, pod.Name, pod.Namespace, pod.UID)
+func backoffMessage(pod *corev1.Pod, container *corev1.ContainerStatus) string {
+	return fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)",
+		backoff(container.RestartCount), container.Name, pod.Name, pod.Namespace, pod.UID)
 }
 
 // stop ends a deleted pod's containers within its grace period, and then removes it.

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/reconsim/reconsim/internal/kube/podresources"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -78,25 +77,22 @@ func (t *podTurn) waiting(reason, message string) *corev1.Pod {
 	return pod
 }
 
-func (t *podTurn) running(restarts int32) *corev1.Pod {
-	pod := t.accepted()
-	status := &pod.Status
-	status.Phase = corev1.PodRunning
-	if status.PodIP == "" {
+// connect gives a copy of the pod its address.
+func (t *podTurn) connect(pod *corev1.Pod) {
+	if status := &pod.Status; status.PodIP == "" {
 		if status.PodIP = status.HostIP; !pod.Spec.HostNetwork {
 			status.PodIP = t.addresses.next()
 		}
 		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
 	}
-	for i := range status.InitContainerStatuses {
-		if init := &status.InitContainerStatuses[i]; init.ContainerID == "" {
-			t.begin(init)
-			if !podresources.IsSidecar(&pod.Spec.InitContainers[i]) {
-				t.end(init, 0)
-			}
-			init.Ready = true
-		}
-	}
+}
+
+func (t *podTurn) running(restarts int32) *corev1.Pod {
+	pod := t.accepted()
+	status := &pod.Status
+	status.Phase = corev1.PodRunning
+	t.connect(pod)
+	t.passInit(pod, len(status.InitContainerStatuses))
 	for i := range status.ContainerStatuses {
 		container := &status.ContainerStatuses[i]
 		if restarts > 0 && container.State.Running != nil {
@@ -118,7 +114,7 @@ func (t *podTurn) backingOff(code int32) *corev1.Pod {
 		t.end(container, code)
 		container.LastTerminationState = container.State
 		container.State = corev1.ContainerState{
-			Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: backoffMessage(pod, container.Name)},
+			Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: backoffMessage(pod, container)},
 		}
 	}
 	t.setReadiness(pod, false)
@@ -127,13 +123,19 @@ func (t *podTurn) backingOff(code int32) *corev1.Pod {
 
 func (t *podTurn) finished(code int32) *corev1.Pod {
 	pod := t.accepted()
+	for i := range pod.Status.ContainerStatuses {
+		t.end(&pod.Status.ContainerStatuses[i], code)
+	}
+	t.conclude(pod, code)
+	return pod
+}
+
+// conclude stops the sidecars of a copy of the pod, and gives it its last phase.
+func (t *podTurn) conclude(pod *corev1.Pod, code int32) {
 	for i := range pod.Status.InitContainerStatuses {
 		if sidecar := &pod.Status.InitContainerStatuses[i]; sidecar.State.Running != nil {
 			t.end(sidecar, 0)
 		}
-	}
-	for i := range pod.Status.ContainerStatuses {
-		t.end(&pod.Status.ContainerStatuses[i], code)
 	}
 	reason := "PodCompleted"
 	if pod.Status.Phase = corev1.PodSucceeded; code != 0 {
@@ -142,7 +144,6 @@ func (t *podTurn) finished(code int32) *corev1.Pod {
 	t.set(pod, corev1.PodReadyToStartContainers, false, "", "")
 	t.set(pod, corev1.PodReady, false, reason, "")
 	t.set(pod, corev1.ContainersReady, false, reason, "")
-	return pod
 }
 
 func (t *podTurn) begin(container *corev1.ContainerStatus) {

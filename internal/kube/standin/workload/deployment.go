@@ -211,7 +211,7 @@ func (r *rollout) createCurrent(replicas int32) error {
 	name := r.d.Name[:min(len(r.d.Name), validation.DNS1123SubdomainMaxLength-1-len(hash))] + "-" + hash
 	set := &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: name, Namespace: r.d.Namespace, OwnerReferences: controlledBy(r.d),
+			Name: name, Namespace: r.d.Namespace, OwnerReferences: actor.ControlledBy(r.d),
 			Labels: merged(r.d.Spec.Template.Labels, label), Annotations: r.currentAnnotations(r.sizeAnnotations()),
 		},
 		Spec: appsv1.ReplicaSetSpec{

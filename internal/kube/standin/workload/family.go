@@ -132,12 +132,8 @@ func settleOwnership(c actor.Client, resource string, owner, obj kinds.Object, s
 	next := obj.DeepCopyObject().(kinds.Object)
 	refs := slices.DeleteFunc(next.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
 	if adopt {
-		refs = append(refs, controlledBy(owner)...)
+		refs = append(refs, actor.ControlledBy(owner)...)
 	}
 	next.SetOwnerReferences(refs)
 	return true, c.Update(resource, next)
-}
-
-func controlledBy(owner kinds.Object) []metav1.OwnerReference {
-	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GetObjectKind().GroupVersionKind())}
 }

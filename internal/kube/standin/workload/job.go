@@ -23,6 +23,8 @@ const strayPrefix = "pod:"
 // Jobs is the stand-in for the Job controller, and for the one that deletes finished Jobs.
 type Jobs struct {
 	families[attempts]
+	// ReportCronJobs is set if nothing makes the Jobs of CronJobs, and the scenario has not asked for that.
+	ReportCronJobs bool
 }
 
 // attempts is the memory of one Job.
@@ -35,7 +37,7 @@ type attempts struct {
 }
 
 // NewJobs returns the stand-in.
-func NewJobs(client actor.Client) *Jobs { return &Jobs{newFamilies[attempts](client)} }
+func NewJobs(client actor.Client) *Jobs { return &Jobs{families: newFamilies[attempts](client)} }
 
 // Observe implements [actor.Actor].
 func (js *Jobs) Observe(change apiserver.Change) {
@@ -52,9 +54,9 @@ func (js *Jobs) Observe(change apiserver.Change) {
 		if _, is := js.observePod(before, after); is == nil && after != nil && tracked(after) {
 			js.Wake(strayPrefix + actor.Key(after))
 		}
-	case "cronjobs.batch":
-		if cron, ok := change.New.(*batchv1.CronJob); ok && !change.Deleted && !ptr.Deref(cron.Spec.Suspend, false) {
-			js.NotModelled("the Jobs of CronJob " + actor.Key(cron) + "; suspend it, or switch the job stand-in off")
+	case actor.CronJobs:
+		if _, cron := actor.Sides[*batchv1.CronJob](change); cron != nil && js.ReportCronJobs && !ptr.Deref(cron.Spec.Suspend, false) {
+			js.NotModelled("the Jobs of CronJob " + actor.Key(cron) + " in format 1; write version: 2, or standIns: {cronJob: true}")
 		}
 	}
 }

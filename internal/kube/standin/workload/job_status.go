@@ -113,6 +113,9 @@ func (t *jobTurn) judge() {
 		for i := range pod.Status.ContainerStatuses {
 			restarts += pod.Status.ContainerStatuses[i].RestartCount * count(!actor.Finished(pod))
 		}
+		for i := range pod.Status.InitContainerStatuses {
+			restarts += pod.Status.InitContainerStatuses[i].RestartCount * count(!actor.Finished(pod))
+		}
 	}
 	spec := &t.job.Spec
 	limit := ptr.Deref(spec.BackoffLimit, 6)

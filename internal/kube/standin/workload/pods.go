@@ -24,7 +24,7 @@ import (
 func podFrom(owner kinds.Object, template *corev1.PodTemplateSpec) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName: owner.GetName() + "-", Namespace: owner.GetNamespace(), OwnerReferences: controlledBy(owner),
+			GenerateName: owner.GetName() + "-", Namespace: owner.GetNamespace(), OwnerReferences: actor.ControlledBy(owner),
 			Labels: merged(template.Labels), Annotations: maps.Clone(template.Annotations), Finalizers: slices.Clone(template.Finalizers),
 		},
 		Spec: *template.Spec.DeepCopy(),

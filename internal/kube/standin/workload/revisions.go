@@ -87,7 +87,7 @@ func (rs *revisions) record(c actor.Client, owner kinds.Object, h history, templ
 	}
 	return prefix + hash, hash, c.Create(actor.Revisions, &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: prefix + hash, Namespace: owner.GetNamespace(), OwnerReferences: controlledBy(owner),
+			Name: prefix + hash, Namespace: owner.GetNamespace(), OwnerReferences: actor.ControlledBy(owner),
 			Labels: merged(template.Labels, map[string]string{rs.hashLabel: hash}), Annotations: merged(owner.GetAnnotations()),
 		},
 		Data: runtime.RawExtension{Raw: raw}, Revision: number,

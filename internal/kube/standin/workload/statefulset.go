@@ -152,6 +152,11 @@ func (o *ordinals) advance() error {
 		if err != nil || writes == 0 || ordered && !o.healthy(pod) {
 			return err
 		}
+		if pod != nil && actor.Active(pod) {
+			if err := o.restoreIdentity(n); err != nil {
+				return err
+			}
+		}
 	}
 	surplus := slices.DeleteFunc(actor.Sorted(o.pods), o.wanted)
 	firstUnhealthy := slices.IndexFunc(surplus, func(n int) bool { return !o.healthy(o.pods[n]) })
@@ -210,17 +215,9 @@ func (o *ordinals) create(n int) error {
 	}
 	pod := podFrom(o.set, template)
 	pod.Name, pod.Spec.Hostname, pod.Spec.Subdomain = o.podName(n), o.podName(n), o.set.Spec.ServiceName
-	pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Labels[appsv1.PodIndexLabel] = pod.Name, strconv.Itoa(n)
+	identify(pod, n)
 	pod.Labels[appsv1.StatefulSetRevisionLabel] = revision
-	var volumes []corev1.Volume
-	for i := range o.set.Spec.VolumeClaimTemplates {
-		name := o.set.Spec.VolumeClaimTemplates[i].Name
-		pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
-		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name + "-" + pod.Name},
-		}})
-	}
-	pod.Spec.Volumes = append(volumes, pod.Spec.Volumes...)
+	o.mountClaims(pod)
 	return o.Create(actor.Pods, pod)
 }
 

@@ -43,9 +43,9 @@ func (o *ordinals) claimOwner(n int) []metav1.OwnerReference {
 	switch policy := o.set.Spec.PersistentVolumeClaimRetentionPolicy; {
 	case policy == nil:
 	case policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !o.wanted(n):
-		return controlledBy(o.pods[n])
+		return actor.ControlledBy(o.pods[n])
 	case policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType:
-		return controlledBy(o.set)
+		return actor.ControlledBy(o.set)
 	}
 	return nil
 }
