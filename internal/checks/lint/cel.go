@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reconsim/reconsim/internal/checks/expr"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/shape"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -22,6 +23,9 @@ type operand struct {
 	shape.Shape
 	// name is how a message calls it.
 	name string
+	// kind and path say where it is in a stored object, if it is in one.
+	kind *kinds.Kind
+	path []string
 	// literals, if set, are all that it can be or, for a list, hold.
 	literals []ref.Val
 }
@@ -110,12 +114,19 @@ func (c *conditionLinter) field(of operand, name string) operand {
 	if !ok {
 		c.noField(of.String(), of.Shape, name)
 	}
-	return operand{Shape: field, name: of.String() + "." + name}
+	c.key(of.kind, of.path, of.Shape, name)
+	inner := operand{Shape: field, name: of.String() + "." + name, kind: of.kind, path: append(slices.Clip(of.path), name)}
+	if of.Meaning == changeRecord { // Its kind is that of its objects.
+		if inner.path = nil; name != "object" && name != "before" {
+			inner.kind = nil
+		}
+	}
+	return inner
 }
 
 // item is one of a list's items, or of a literal map's keys.
 func (o operand) item() operand {
-	return operand{Shape: o.Item(), name: "an item of " + o.String(), literals: o.literals}
+	return operand{Shape: o.Item(), name: "an item of " + o.String(), kind: o.kind, path: o.path, literals: o.literals}
 }
 
 func (o operand) String() string {
@@ -157,32 +168,11 @@ func (c *conditionLinter) loop(e ast.Expr, scope variables) operand {
 	return c.walk(loop.Result(), scope)
 }
 
-// narrowed gives change.object its kind where a guard has named the resource. With holds, the guard is taken to be true.
-func (c *conditionLinter) narrowed(guard ast.Expr, holds bool, scope variables) variables {
-	if guard.Kind() != ast.CallKind {
-		return scope
-	}
-	both, test := operators.LogicalAnd, operators.Equals
-	if !holds {
-		both, test = operators.LogicalOr, operators.NotEquals
-	}
-	switch call, args := guard.AsCall(), guard.AsCall().Args(); {
-	case call.FunctionName() == both:
-		return c.narrowed(args[1], holds, c.narrowed(args[0], holds, scope))
-	case call.FunctionName() == test && args[0].Kind() == ast.SelectKind && args[0].AsSelect().FieldName() == "resource":
-		variable := args[0].AsSelect().Operand().AsIdent()
-		resource, _ := args[1].AsLiteral().(types.String)
-		if field, _ := scope[variable].Field("resource"); field.Meaning == storedResource {
-			return scope.with(variable, operand{Shape: changeShape(c.shapeOf(c.kind(string(resource))))})
-		}
-	}
-	return scope
-}
-
 func (c *conditionLinter) call(call ast.CallExpr, scope variables) operand {
 	name, written := call.FunctionName(), call.Args()
 	switch name {
 	case operators.LogicalAnd, operators.LogicalOr:
+		c.consistent(written, name == operators.LogicalAnd, scope)
 		c.walk(written[0], c.narrowed(written[1], name == operators.LogicalAnd, scope))
 		c.walk(written[1], c.narrowed(written[0], name == operators.LogicalAnd, scope))
 		return operand{}
@@ -202,8 +192,11 @@ func (c *conditionLinter) call(call ast.CallExpr, scope variables) operand {
 	switch name {
 	case operators.Equals, operators.NotEquals:
 		c.equal(args[0], args[1])
+		if name == operators.Equals && args[0].name == "change.object" && slices.Contains(args[1].literals, ref.Val(types.NullValue)) {
+			c.warn("change.object is never null, since a delete has the last state; test change.type == 'delete'")
+		}
 	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
-		c.comparable(args[0], args[1])
+		c.ordered(name, args[0], args[1])
 	case operators.In:
 		c.in(args[0], args[1])
 	case "sets.contains", "sets.intersects", "sets.equivalent":
@@ -214,7 +207,7 @@ func (c *conditionLinter) call(call ast.CallExpr, scope variables) operand {
 		if key, ok := args[1].text(); ok {
 			return c.field(args[0], key)
 		}
-		return operand{Shape: args[0].Item(), name: args[0].String() + "[...]"}
+		return operand{Shape: args[0].Item(), name: args[0].String() + "[...]", kind: args[0].kind, path: args[0].path}
 	case "orValue":
 		return orValue(args[0], args[1])
 	case expr.SortedFunction, "value", "dyn":
@@ -222,9 +215,12 @@ func (c *conditionLinter) call(call ast.CallExpr, scope variables) operand {
 	case "list", "get": // The run is a hidden first argument of these.
 		return c.lookUp(name, args[1:])
 	case "events":
-		return operand{Shape: shape.ListOf(eventShape), name: "events()"}
+		return operand{Shape: shape.ListOf(eventShape), name: "events()", kind: c.kind("events")}
 	case "calls":
 		c.callsOf(written[1])
+		return operand{Shape: count, name: "calls(...)"}
+	case "size":
+		return operand{Shape: count, name: "a size"}
 	case "reconciles":
 		names := texts(args[1:], 2)
 		c.controller(names[0])
@@ -274,12 +270,12 @@ func (c *conditionLinter) lookUp(function string, args []operand) operand {
 		c.refuse("%s are in no namespace, so that list is always empty; leave the namespace out", kind.Resource)
 	}
 	if function == "list" {
-		return operand{Shape: shape.ListOf(c.shapeOf(kind)), name: "list('" + resource + "')"}
+		return operand{Shape: shape.ListOf(c.shapeOf(kind)), name: "list('" + resource + "')", kind: kind}
 	}
 	if kind != nil && name != "" && (len(args) == 2 || namespace != "") {
 		c.nothingThere(kind, namespace, name, labels.Everything())
 	}
-	return operand{Shape: c.shapeOf(kind), name: "get('" + resource + "', ...)"}
+	return operand{Shape: c.shapeOf(kind), name: "get('" + resource + "', ...)", kind: kind}
 }
 
 // callsOf checks the argument of calls, if it is spelt out.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
@@ -49,6 +50,17 @@ func (c *conditionLinter) comparable(a, b operand) bool {
 	return a.Type.Overlaps(b.Type)
 }
 
+// ordered checks <, <=, > and >=.
+func (c *conditionLinter) ordered(operator string, a, b operand) {
+	c.comparable(a, b)
+	if operator == operators.Greater || operator == operators.LessEquals {
+		a, b = b, a // Now it is a < b, or its opposite.
+	}
+	if a.Meaning == tally && len(b.literals) == 1 && b.literals[0] == types.IntZero {
+		c.warn("%s is never below 0, so that comparison always has the same answer", a)
+	}
+}
+
 func (c *conditionLinter) equal(field, other operand) {
 	if field.literals != nil {
 		field, other = other, field
@@ -87,6 +99,9 @@ func (c *conditionLinter) impossible(field operand, literal ref.Val) string {
 	}
 	switch literal := literal.(type) {
 	case types.String:
+		if field.kind != nil && field.Enum == nil && field.Meaning == "" {
+			c.ask(func(h *history) string { return h.misspeltText(field.kind, field.path, string(literal), false) })
+		}
 		if fix := c.never(field.Shape, string(literal)); fix != "" {
 			return fmt.Sprintf("%s is never %q; %s", field, literal, fix)
 		}

@@ -33,8 +33,9 @@ func (l *linter) expect(expect *scenarios.Expect) {
 	if kind == nil {
 		return
 	}
+	wantsNone := expect.Absent || expect.Count != nil && *expect.Count == 0
 	if len(expect.Match) > 0 {
-		matcher{l, kind, false}.value(nil, l.shapeOf(kind), expect.Match)
+		matcher{linter: l, kind: kind, wantsNone: wantsNone}.value(nil, l.shapeOf(kind), expect.Match)
 	}
 	switch {
 	case !kind.Namespaced || expect.Namespace == "*" && expect.Objects != "":
@@ -45,7 +46,7 @@ func (l *linter) expect(expect *scenarios.Expect) {
 		l.namespace(expect.Namespace)
 	}
 	// An expectation that something is there fails by itself if it looks in the wrong place.
-	if expect.Absent || expect.Count != nil && *expect.Count == 0 {
+	if wantsNone {
 		l.nothingThere(kind, expect.Namespace, name, selector)
 	}
 }
@@ -71,7 +72,7 @@ func (l *linter) patch(patch *scenarios.Patch) {
 		return
 	}
 	if kind := l.kind(resource); kind != nil && kind.View == nil {
-		matcher{l, kind, true}.value(nil, l.shapeOf(kind), patch.Merge)
+		matcher{linter: l, kind: kind, isPatch: true}.value(nil, l.shapeOf(kind), patch.Merge)
 	}
 }
 
@@ -80,6 +81,8 @@ type matcher struct {
 	*linter
 	kind    *kinds.Kind
 	isPatch bool
+	// wantsNone is set if the expectation holds when nothing matches.
+	wantsNone bool
 }
 
 func (m matcher) value(path []string, s shape.Shape, want any) {
@@ -91,6 +94,9 @@ func (m matcher) value(path []string, s shape.Shape, want any) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(want)) {
 			if field, ok := s.Field(name); ok {
+				if !m.isPatch && (m.wantsNone || want[name] == nil) {
+					m.key(m.kind, path, s, name)
+				}
 				m.value(append(slices.Clip(path), name), field, want[name])
 			} else {
 				m.unknown(path, s, name)
@@ -115,6 +121,13 @@ func (m matcher) unknown(path []string, s shape.Shape, name string) {
 		m.refuse("a stored Secret has no stringData; match data, whose values are base64")
 	case !secretText:
 		m.noField(strings.Join(append([]string{m.kind.GVK.Kind}, path...), "."), s, name)
+	}
+}
+
+// key asks about a key that the schema leaves free, such as a label's.
+func (l *linter) key(kind *kinds.Kind, path []string, s shape.Shape, name string) {
+	if kind != nil && s.FieldNames() == nil {
+		l.ask(func(h *history) string { return h.misspeltText(kind, path, name, true) })
 	}
 }
 
@@ -174,6 +187,8 @@ func (m matcher) single(path []string, s shape.Shape, want any) {
 			m.refuse("%s is never %q; %s", where, want, words.Suggest(want, s.Enum))
 		}
 		switch {
+		case m.wantsNone && s.Enum == nil && s.Meaning == "":
+			m.ask(func(h *history) string { return h.misspeltText(m.kind, path, want, false) })
 		case len(path) != 2: // A template's metadata names no object.
 		case s.Meaning == shape.Name:
 			m.objectName(m.kind, want, "use a selector, or cel with startsWith")

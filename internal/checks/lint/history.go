@@ -125,6 +125,41 @@ func (h *history) misspeltLabel(kind *kinds.Kind, selector labels.Selector) stri
 	return ""
 }
 
+// misspeltText finds a value at a path, or with asKey a key, that no object had, though some had nearly that.
+func (h *history) misspeltText(kind *kinds.Kind, path []string, text string, asKey bool) string {
+	seen := map[string]bool{}
+	var visit func(value any, rest []string)
+	visit = func(value any, rest []string) {
+		switch value := value.(type) {
+		case []any:
+			for _, item := range value {
+				visit(item, rest)
+			}
+		case map[string]any:
+			if len(rest) > 0 {
+				visit(value[rest[0]], rest[1:])
+			} else if asKey {
+				for key := range value {
+					seen[key] = true
+				}
+			}
+		case string:
+			if len(rest) == 0 && !asKey && kind.Resource != "secrets" {
+				seen[value] = true
+			}
+		}
+	}
+	for change := range h.versions(kind.Resource) {
+		if visit(change.Object.Fields(), path); seen[text] {
+			return ""
+		}
+	}
+	if meant := misspelt(text, slices.Sorted(maps.Keys(seen))); meant != "" {
+		return fmt.Sprintf("no %s ever had %q in %s; try %q", kind.GVK.Kind, text, strings.Join(path, "."), meant)
+	}
+	return ""
+}
+
 // unusedRule finds a rule for pods that the kubelet never had cause to follow.
 func (h *history) unusedRule(earlier []scenarios.PodRule, rule scenarios.PodRule) string {
 	var applied []func(*corev1.Pod) bool

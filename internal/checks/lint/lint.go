@@ -128,6 +128,9 @@ func (l *linter) ask(question func(*history) string) {
 func (l *linter) invariant(spec scenarios.Invariant) {
 	if spec.Calls != nil {
 		l.calls(*spec.Calls)
+		if spec.AtMost == nil && *spec.AtLeast == 0 {
+			l.warn("atLeast: 0 always holds; to forbid the calls, write atMost: 0")
+		}
 	}
 	if reconciler, ok := spec.With["reconciler"].(string); ok {
 		l.reconciler("", reconciler)

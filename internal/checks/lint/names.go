@@ -2,9 +2,9 @@ package lint
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -14,21 +14,18 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
+// ordinals are what tells siblings apart, as in web-1, zone-a, us-east-1b and nodeA.
+var ordinals = regexp.MustCompile(`[-._]?(\d+[a-z]?\b|\d+|\b[a-zA-Z]\b|[A-Z]$)`)
+
 // misspelt returns the option that a word is very likely a slip for, or "". It is stricter than a
-// suggestion, because it decides whether to complain at all: web-1 is no slip for web-2, nor node-a for node-b.
+// suggestion, because it decides whether to complain at all.
 func misspelt(word string, options []string) string {
-	stem := func(name string) string {
-		name = strings.TrimRightFunc(name, unicode.IsDigit)
-		if cut := strings.LastIndexAny(name, "-."); cut >= len(name)-2 && cut >= 0 {
-			name = name[:cut]
-		}
-		return strings.Join(strings.FieldsFunc(name, unicode.IsDigit), "")
-	}
+	stem := func(name string) string { return ordinals.ReplaceAllString(name, "") }
 	if slices.Contains(options, word) {
 		return ""
 	}
 	for _, option := range options {
-		if strings.EqualFold(word, option) || len(option) >= 3 && stem(word) != stem(option) && words.OneEditApart(word, option) {
+		if strings.EqualFold(word, option) || len(option) >= 3 && words.OneEditApart(word, option) && stem(word) != stem(option) {
 			return option
 		}
 	}
@@ -147,6 +144,7 @@ func (l *linter) calls(call scenarios.Call) {
 	if has := append(subresources(kind), "none"); call.Subresource != "" && !slices.Contains(has, call.Subresource) {
 		l.refuse("no such call has the subresource %q; %s", call.Subresource, words.Suggest(call.Subresource, has))
 	}
+	l.eviction(call.Verb, call.Subresource)
 	if call.Name != "" && slices.Contains([]string{"list", "deletecollection"}, call.Verb) {
 		l.refuse("a %s names no object; leave the name out", call.Verb)
 	}
@@ -154,5 +152,11 @@ func (l *linter) calls(call scenarios.Call) {
 	l.objectName(nil, strings.TrimSuffix(call.Name, "*"), "it is one only at the end")
 	if kind != nil && call.Name != "" && !strings.HasSuffix(call.Name, "*") {
 		l.ask(func(h *history) string { return h.misspeltName(kind, call.Name) })
+	}
+}
+
+func (l *linter) eviction(verb, subresource string) {
+	if subresource == "eviction" && verb != "" && verb != "create" {
+		l.refuse("%s, never %q", verbHints["evict"], verb)
 	}
 }

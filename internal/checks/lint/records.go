@@ -23,6 +23,8 @@ const (
 	eventType      shape.Meaning = "event type"
 	statusCode     shape.Meaning = "code"
 	statusReason   shape.Meaning = "reason"
+	tally          shape.Meaning = "count"
+	changeRecord   shape.Meaning = "change"
 	callVerb       shape.Meaning = "call's verb"
 	callResource   shape.Meaning = "call's resource"
 	callPart       shape.Meaning = "call's subresource"
@@ -38,6 +40,7 @@ func oneOf(values ...string) shape.Shape { return shape.Shape{Type: shape.Text, 
 var (
 	text     = shape.Shape{Type: shape.Text}
 	number   = shape.Shape{Type: shape.Number}
+	count    = shape.Shape{Type: shape.Number, Meaning: tally}
 	truth    = shape.Shape{Type: shape.Bool}
 	duration = shape.Shape{Type: shape.Duration}
 	code     = shape.Shape{Type: shape.Number, Meaning: statusCode}
@@ -65,16 +68,18 @@ var (
 		"kind": textFor(kindName), "namespace": textFor(shape.Namespace), "name": textFor(shape.Name),
 	})
 	countsShape = shape.Record(map[string]shape.Shape{
-		"total": number, "success": number, "error": number, "requeue": number, "requeue_after": number,
-		"terminal": number, "panics": number,
+		"total": count, "success": count, "error": count, "requeue": count, "requeue_after": count,
+		"terminal": count, "panics": count,
 	})
 )
 
 func changeShape(object shape.Shape) shape.Shape {
-	return shape.Record(map[string]shape.Shape{
+	change := shape.Record(map[string]shape.Shape{
 		"type": oneOf("create", "update", "delete"), "actor": textFor(actorName), "resource": textFor(storedResource),
 		"namespace": textFor(shape.Namespace), "name": textFor(shape.Name), "object": object, "before": object,
 	})
+	change.Meaning = changeRecord
+	return change
 }
 
 var statusReasons = []string{
