@@ -91,9 +91,8 @@ func testScenario(program *runner.Program, scenario *scenarios.Scenario, testNam
 	verdict := gate.Apply(scenario, log, gate.UpdateRequested())
 	if log.Verdict().Outcome == replay.Violated && verdict.Outcome != replay.Passed {
 		again := func() (*replay.Log, error) { return runner.Run(program, scenario, runner.Options{}).Log(), nil }
-		if divergence, _ := gate.Confirm(log, 1, again); divergence != nil {
-			verdict = gate.Withdraw(verdict, *divergence)
-		}
+		judge := func(other *replay.Log) replay.Verdict { return gate.Apply(scenario, other, false) }
+		verdict, _ = gate.Uphold(verdict, log, judge, again) // again cannot fail
 	}
 	*log.Verdict() = verdict
 

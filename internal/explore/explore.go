@@ -19,6 +19,9 @@ import (
 const (
 	DefaultRuns = 2000
 	DefaultOut  = "reconsim-failures"
+	// DefaultShrinkTime is cut to a search's own Time, but not below leastShrinkTime.
+	DefaultShrinkTime = 5 * time.Minute
+	leastShrinkTime   = 30 * time.Second
 )
 
 // Options bound and seed a search.
@@ -26,16 +29,20 @@ type Options struct {
 	// Runs bounds this shard's runs, not counting those spent on baselines and shrinking.
 	// With no Time either, it is [DefaultRuns].
 	Runs int
-	// Time bounds the search. Shrinking what it found may take longer.
-	Time time.Duration
-	Seed int64
+	// Time bounds the search, and ShrinkTime the shrinking of all that it found, which follows it.
+	Time, ShrinkTime time.Duration
+	Seed             int64
 	// Out is the folder for failures. It is made when the first is found.
 	Out   string
 	Shard Shard
-	// FailFast ends the search with the generation in which it first finds a violation.
+	// FailFast ends the search at the first run that does not pass.
 	FailFast bool
-	// Progress is called from one goroutine at a time.
+	// Strict counts a warning as a violation.
+	Strict bool
+	// Progress and Found are called from one goroutine at a time. Found gets each new symptom as
+	// soon as it is seen, before it is confirmed, with a file that holds it until it has been shrunk.
 	Progress func(Progress)
+	Found    func(Failure)
 }
 
 // Shard is one of several searches that share the work. Index counts from 1. The zero value is the whole.
@@ -52,7 +59,7 @@ type Progress struct {
 	// Phase is sweep, random or shrink.
 	Phase string
 	// Sweep is the size of this shard's part of the sweep.
-	Runs, Sweep, Failures int
+	Runs, Sweep, Failures, Warnings int
 }
 
 // Executor carries out requests, up to Workers at once.
@@ -67,8 +74,9 @@ type Executor interface {
 type Result struct {
 	Scenario string         `json:"scenario"`
 	Outcome  replay.Outcome `json:"outcome"`
-	// Failures has one entry for each cause, in the order that they were found.
+	// Failures has one entry for each cause, the worst first. So has Warnings, which leaves the outcome as it is.
 	Failures []*Failure `json:"failures,omitempty"`
+	Warnings []*Failure `json:"warnings,omitempty"`
 	// Findings say why the search as a whole is invalid or inconclusive.
 	Findings []replay.Finding `json:"findings,omitempty"`
 
@@ -84,12 +92,16 @@ type Result struct {
 	Inconclusive int `json:"inconclusive,omitempty"`
 	Unplayable   int `json:"unplayable,omitempty"`
 	// Stats are summed over the runs.
-	Stats       replay.Stats  `json:"stats"`
-	Interrupted bool          `json:"interrupted,omitempty"`
-	Elapsed     time.Duration `json:"elapsed"`
+	Stats       replay.Stats `json:"stats"`
+	Interrupted bool         `json:"interrupted,omitempty"`
+	// Shrinking is the part of Elapsed that followed the search.
+	Elapsed   time.Duration `json:"elapsed"`
+	Shrinking time.Duration `json:"shrinking,omitempty"`
+
+	options Options
 }
 
-// Failure is one cause of runs that did not pass.
+// Failure is one cause of runs that did not pass, or that warned.
 type Failure struct {
 	Finding replay.Finding `json:"finding"`
 	// Also holds other ways in which the same cause showed.
@@ -104,8 +116,12 @@ type Failure struct {
 	// Found and Shrunk are the size of the scenario before and after shrinking.
 	Found  Size `json:"found"`
 	Shrunk Size `json:"shrunk"`
+	// OutOfTime is set if shrinking was stopped by its budget.
+	OutOfTime bool `json:"outOfTime,omitempty"`
 
 	report report.Result
+	// raised is set for a warning that counts as a violation.
+	raised bool
 	// roots are where its departures strike. Symptoms with a root in common are one failure.
 	roots []string
 }

@@ -3,7 +3,6 @@ package explore
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,99 +12,232 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// investigate confirms, shrinks and saves a run that failed in a new way. Once ctx has ended it
-// saves what it has. It returns the failure that the run belongs to.
-func (s *search) investigate(ctx context.Context, t trial, reply *Reply) (*Failure, error) {
-	found := deciding(reply.Verdict)
-	failure := &Failure{Finding: found, FirstRun: s.result.Runs, After: time.Since(s.began), Found: sizeOf(t.applyTo(s.base))}
-	s.report("shrink", 0)
+// interruptedShrinking is how long shrinking may go on once the search has been interrupted.
+// It is well inside the 30 s that Kubernetes gives a pod to stop.
+const interruptedShrinking = 10 * time.Second
+
+// inquiry is a suspect that has been confirmed, and is a report of its own.
+type inquiry struct {
+	*suspect
+	shrinker *shrinker
+	repeats  gate.Repeats
+}
+
+// investigate confirms the suspects, folds those of one bug together, and shrinks and saves what is
+// left. The worst goes first, so a lesser symptom is folded into a worse one and never the reverse.
+func (s *search) investigate(ctx context.Context) error {
 	saving := context.WithoutCancel(ctx)
-	if found.Outcome == replay.Violated {
-		divergence, err := s.confirm(saving, t, reply)
+	end := time.Now().Add(s.options.ShrinkTime)
+	budget, cancel := context.WithDeadline(saving, end)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(interruptedShrinking):
+			cancel()
+		case <-budget.Done():
+		}
+	})()
+
+	slices.SortStableFunc(s.suspects, func(a, b *suspect) int { return worstFirst(a.Failure, b.Failure) })
+	var open []*inquiry
+	for _, one := range s.suspects {
+		s.report("shrink")
+		q, err := s.confirm(saving, one)
+		if err == nil && q != nil {
+			q, err = s.fold(budget, q, open)
+		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if divergence != nil {
-			return s.nondeterministic(saving, failure, t, *divergence)
+		if q != nil {
+			open = append(open, q)
 		}
 	}
+	for i, q := range open {
+		share, cancel := context.WithTimeout(budget, time.Until(end)/time.Duration(len(open)-i))
+		err := q.shrink(share, (*shrinker).shrink)
+		cancel()
+		if err == nil {
+			err = s.close(saving, q)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	slices.SortStableFunc(s.result.Failures, worstFirst)
+	return s.removeDrafts()
+}
+
+// blames reports whether a finding is a judgement of the controller, and not a lack of one.
+func blames(f replay.Finding) bool { return f.Outcome == replay.Violated || f.Outcome == replay.Warned }
+
+// confirm makes a suspect's run again. It returns nil for one that did not come again, which it saves.
+func (s *search) confirm(ctx context.Context, one *suspect) (*inquiry, error) {
+	q := &inquiry{suspect: one, shrinker: &shrinker{
+		dispatcher: s.dispatcher, best: one.trial, finding: one.Finding, patience: 1,
+		needsDeparture: one.departed, needsSound: one.sound, strict: !s.generated,
+		tried: func() { s.report("shrink") },
+	}}
+	if !blames(one.Finding) {
+		return q, nil
+	}
+	again := func() (*replay.Log, error) { return s.logged(ctx, one.trial) }
+	shows := func(log *replay.Log) bool { return gate.Breaks(*log.Verdict(), one.Finding.Name) }
+	var first *replay.Log
+	var err error
+	if one.log == nil { // Its worker died, so a repeat has to stand in for it.
+		first, q.repeats, err = untilShown(shows, again)
+		q.repeats.Runs, q.repeats.Shown = q.repeats.Runs+1, q.repeats.Shown+1
+	} else if first, err = replay.ReadLog(bytes.NewReader(one.log)); err == nil {
+		q.repeats, err = gate.Confirm(first, shows, again)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if q.repeats.Shown < 2 {
+		return nil, s.unconfirmed(one, first, q.repeats)
+	}
+	if q.repeats.Divergence != nil {
+		q.shrinker.byChance, q.shrinker.patience = true, min(2*q.repeats.Runs/q.repeats.Shown, maxPatience)
+	}
+	return q, nil
+}
+
+// untilShown makes a run until it shows a failure, and returns the last log.
+func untilShown(shows func(*replay.Log) bool, again gate.Again) (log *replay.Log, repeats gate.Repeats, err error) {
+	for repeats.Shown == 0 && repeats.Runs < gate.MostRuns {
+		last := log
+		if log, err = again(); err != nil {
+			return nil, repeats, err
+		}
+		if repeats.Runs++; shows(log) {
+			repeats.Shown++
+		}
+		if repeats.Shown > 0 && last != nil {
+			repeats.Divergence = report.Divergence(log, last)
+		}
+	}
+	return log, repeats, nil
+}
+
+// shrink runs one of the shrinker's passes for as long as ctx allows.
+func (q *inquiry) shrink(ctx context.Context, pass func(*shrinker, context.Context) error) error {
 	// Each try at a hang would cost the watchdog's whole wait.
-	if found.Outcome == replay.Violated || found.Name == "not-modelled" {
-		shrinker := &shrinker{dispatcher: s.dispatcher, best: t, finding: found, needsDeparture: s.plainPassed, strict: !s.generated}
-		if err := shrinker.shrink(ctx); err != nil && ctx.Err() == nil {
-			return nil, err
-		}
-		t = shrinker.best
+	if !blames(q.Finding) && q.Finding.Name != "not-modelled" {
+		return nil
 	}
-	sc, log, err := s.rehearse(saving, t)
+	err := pass(q.shrinker, ctx)
+	if err != nil && ctx.Err() != nil {
+		q.OutOfTime, err = true, nil
+	}
+	return err
+}
+
+// fold cuts an inquiry's departures, which tells where they strike. If an open one of the same
+// level has the same root, it lists the inquiry there and returns nil.
+func (s *search) fold(ctx context.Context, q *inquiry, open []*inquiry) (*inquiry, error) {
+	if !slices.Contains(endStates, q.Finding.Name) || len(s.suspects) == 1 {
+		return q, nil
+	}
+	// Departures that may be needless say nothing about the root.
+	if err := q.shrink(ctx, (*shrinker).cutDepartures); err != nil || q.OutOfTime {
+		return q, err
+	}
+	log, err := s.logged(context.WithoutCancel(ctx), q.shrinker.best)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(log.Verdict().Findings, func(f replay.Finding) bool { return symptom(f) == symptom(found) })
-	if i < 0 && found.Outcome == replay.Violated {
-		return s.nondeterministic(saving, failure, t, unrepeatable(found))
+	found, shown := q.shrinker.find(*log.Verdict())
+	if !shown {
+		return q, nil
 	}
-	if i >= 0 {
-		failure.Finding = log.Verdict().Findings[i]
-	}
-	failure.roots = roots(failure.Finding, sc.Schedule, log)
-	for _, earlier := range s.result.Failures {
-		if slices.ContainsFunc(failure.roots, func(root string) bool { return slices.Contains(earlier.roots, root) }) {
-			earlier.Also = append(earlier.Also, reportOf(failure.Finding, log).Findings[0].Finding)
-			return earlier, nil
+	q.roots = roots(found, q.shrinker.best.Schedule, log)
+	for _, worse := range open {
+		shared := slices.ContainsFunc(q.roots, func(root string) bool { return slices.Contains(worse.roots, root) })
+		if shared && worse.Finding.Outcome == q.Finding.Outcome {
+			worse.Also, worse.Runs = append(worse.Also, redacted(found, log)), worse.Runs+q.Runs
+			return nil, nil
 		}
 	}
-	return failure, s.save(failure, sc, log)
+	return q, nil
 }
 
-// confirm makes the run again, and returns how it differed, if it did.
-func (s *search) confirm(ctx context.Context, t trial, first *Reply) (*replay.Finding, error) {
-	again := func() (*replay.Log, error) { return s.logged(ctx, t) }
-	log, err := replay.ReadLog(bytes.NewReader(first.Log))
-	if first.Log == nil { // Its worker died, so a repeat has to stand in for it.
-		if log, err = again(); err == nil && symptom(deciding(*log.Verdict())) != symptom(deciding(first.Verdict)) {
-			return new(unrepeatable(deciding(first.Verdict))), nil
+// close saves an inquiry's smallest trial, once that has failed as it will from its file.
+func (s *search) close(ctx context.Context, q *inquiry) error {
+	shows := func(log *replay.Log) bool {
+		_, shown := q.shrinker.find(*log.Verdict())
+		return shown || !blames(q.Finding)
+	}
+	var (
+		sc      *scenarios.Scenario
+		log     *replay.Log
+		repeats gate.Repeats
+	)
+	// A failure that hangs on chance may have become too rare as it shrank.
+	for _, t := range []trial{q.shrinker.best, q.trial} {
+		var again gate.Again
+		var err error
+		if sc, again, err = s.rehearsal(ctx, t); err != nil {
+			return err
 		}
-		return nil, err
+		if log, repeats, err = untilShown(shows, again); err != nil {
+			return err
+		}
+		if repeats.Shown == 0 {
+			continue
+		}
+		if repeats.Divergence != nil || q.shrinker.byChance {
+			if repeats, err = repeats.Continue(log, shows, again); err != nil {
+				return err
+			}
+		}
+		if found, shown := q.shrinker.find(*log.Verdict()); shown {
+			q.Finding = found
+		}
+		if repeats.Divergence == nil {
+			repeats = q.repeats
+		}
+		q.Finding.Details = slices.Concat(q.Finding.Details, repeats.Account())
+		return s.save(q.Failure, sc, log)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return gate.Confirm(log, 1, again)
+	repeats.Runs++
+	return s.unconfirmed(q.suspect, log, repeats)
 }
 
-func unrepeatable(found replay.Finding) replay.Finding {
-	return replay.Finding{
-		Outcome: replay.Nondeterministic, Name: string(replay.Nondeterministic),
-		Message: fmt.Sprintf("a run failed %s, and the same run made again did not.", found.Name),
-		Details: []string{"if the controller ranges over a map or races on a select, simrun test makes that repeatable"},
-	}
-}
-
-// nondeterministic saves the first run that could not be repeated. Others are only listed with it.
-func (s *search) nondeterministic(ctx context.Context, failure *Failure, t trial, divergence replay.Finding) (*Failure, error) {
-	sc, log, err := s.rehearse(ctx, t)
+// unconfirmed saves the first run whose failure did not come again. Others are only listed with it.
+// A warning stays one, since it must not fail the search.
+func (s *search) unconfirmed(one *suspect, log *replay.Log, repeats gate.Repeats) error {
+	sc, err := s.asFile(one.trial)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	unconfirmed := reportOf(failure.Finding, log).Findings[0].Finding
+	if one.Finding.Outcome == replay.Warned {
+		one.Finding.Details = slices.Concat(one.Finding.Details, []string{""}, repeats.Unconfirmed().Details)
+		return s.save(one.Failure, sc, log)
+	}
+	seen := redacted(one.Finding, log)
 	for _, earlier := range s.result.Failures {
 		if earlier.Finding.Outcome == replay.Nondeterministic {
-			earlier.Also = append(earlier.Also, unconfirmed)
-			return earlier, nil
+			earlier.Also = append(earlier.Also, seen)
+			return nil
 		}
 	}
-	failure.Finding, failure.Also = divergence, []replay.Finding{unconfirmed}
-	return failure, s.save(failure, sc, log)
+	one.Finding, one.Also = repeats.Unconfirmed(), []replay.Finding{seen}
+	return s.save(one.Failure, sc, log)
 }
 
 // reportOf sets a finding beside its events, with Secrets' values taken out.
 func reportOf(finding replay.Finding, log *replay.Log) report.Result {
-	return report.NewResult(log, report.Options{Verdict: &replay.Verdict{Outcome: finding.Outcome, Findings: []replay.Finding{finding}}})
+	verdict := &replay.Verdict{Outcome: finding.Outcome, Findings: []replay.Finding{finding}}
+	return report.NewResult(log, report.Options{Verdict: verdict})
 }
 
-// rehearse turns a trial into an ordinary scenario, and runs that as it will be read from its file.
-func (s *search) rehearse(ctx context.Context, t trial) (*scenarios.Scenario, *replay.Log, error) {
+func redacted(finding replay.Finding, log *replay.Log) replay.Finding {
+	return reportOf(finding, log).Findings[0].Finding
+}
+
+// asFile turns a trial into an ordinary scenario.
+func (s *search) asFile(t trial) (*scenarios.Scenario, error) {
 	sc := t.applyTo(s.base)
 	sc.Generated = s.generated
 	sc.Schedule = each(sc.Schedule, func(d scenarios.Departure) scenarios.Departure {
@@ -115,16 +247,18 @@ func (s *search) rehearse(ctx context.Context, t trial) (*scenarios.Scenario, *r
 		return d
 	})
 	text, err := sc.YAML()
-	if err == nil {
-		sc, err = scenarios.Parse(text, sc.Name+".yaml")
+	if err != nil {
+		return nil, err
 	}
+	return scenarios.Parse(text, sc.Name+".yaml")
+}
+
+// rehearsal returns a trial's scenario, and a way to run that as it will be read from its file.
+func (s *search) rehearsal(ctx context.Context, t trial) (*scenarios.Scenario, gate.Again, error) {
+	sc, err := s.asFile(t)
 	if err != nil {
 		return nil, nil, err
 	}
 	file, err := newDispatcher(s.executor, sc)
-	if err != nil {
-		return nil, nil, err
-	}
-	log, err := file.logged(ctx, trial{Schedule: sc.Schedule, Checks: t.Checks})
-	return sc, log, err
+	return sc, func() (*replay.Log, error) { return file.logged(ctx, trial{Schedule: sc.Schedule, Checks: t.Checks}) }, err
 }

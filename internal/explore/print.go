@@ -13,33 +13,42 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-// Print writes each failure and then what the search exercised. rerun gives the command that runs a saved scenario.
+// Print writes the failures, the worst first, then the warnings, and then what the search exercised.
+// rerun gives the command that runs a saved scenario.
 func (r *Result) Print(w io.Writer, colored bool, rerun func(file string) []string) {
-	for _, failure := range r.Failures {
-		shown := failure.report
-		shown.Command = report.Quote(rerun(failure.File))
-		shown.Findings = slices.Clone(shown.Findings)
-		shown.Findings[0].Details = slices.Concat(failure.Finding.Details, failure.account())
-		shown.Text(w, colored)
-		fmt.Fprintln(w)
-	}
 	if len(r.Failures) == 0 {
 		whole := report.Result{Name: r.Scenario, Outcome: r.Outcome, Stats: r.Stats}
 		for _, finding := range r.Findings {
 			whole.Findings = append(whole.Findings, report.Finding{Finding: finding})
 		}
-		whole.Text(w, colored)
+		if whole.Text(w, colored); len(r.Warnings) > 0 {
+			fmt.Fprintln(w)
+		}
+	}
+	for _, failure := range slices.Concat(r.Failures, r.Warnings) {
+		shown, command := failure.report, rerun(failure.File)
+		if failure.raised {
+			command = append(command, "--strict")
+		}
+		shown.Command = report.Quote(command)
+		shown.Findings = slices.Clone(shown.Findings)
+		shown.Findings[0].Details = slices.Concat(failure.Finding.Details, r.account(failure))
+		shown.Text(w, colored)
+		fmt.Fprintln(w)
 	}
 	if r.Outcome != replay.Invalid {
 		for _, line := range r.summary() {
-			fmt.Fprintln(w, "  "+line)
+			fmt.Fprintln(w, "  "+words.Printable(line))
 		}
 	}
 }
 
 // account says how a failure was found.
-func (f *Failure) account() []string {
+func (r *Result) account(f *Failure) []string {
 	var lines []string
+	if len(f.Finding.Details) > 0 {
+		lines = append(lines, "")
+	}
 	for _, other := range f.Also {
 		lines = append(lines, fmt.Sprintf("also seen as %s: %s", other.Name, other.Message))
 	}
@@ -47,17 +56,49 @@ func (f *Failure) account() []string {
 	if f.Shrunk != f.Found {
 		found += fmt.Sprintf("; shrunk to %s", f.Shrunk)
 	}
-	return append(lines, found, "its log is "+f.LogFile)
+	lines = append(lines, found)
+	if f.OutOfTime && r.Interrupted {
+		lines = append(lines, "shrinking was cut short by the interruption")
+	} else if f.OutOfTime {
+		lines = append(lines, fmt.Sprintf("shrinking used up its share of %s; --shrink-time allows more", r.options.ShrinkTime))
+	}
+	return append(lines, "its log is "+f.LogFile)
+}
+
+// coverage says plainly how much of the sweep a search that did not fail has made.
+func (r *Result) coverage() string {
+	sweep := "the sweep of single departures"
+	if shard := r.options.Shard; shard.Count > 1 {
+		sweep = fmt.Sprintf("shard %d/%d of %s", shard.Index, shard.Count, sweep)
+	}
+	if r.Swept == r.Sweep {
+		return "that is all of " + sweep
+	}
+	// The sweep has each generation to itself for its head start, and two thirds of it afterwards.
+	needed := 1 + r.Sweep
+	if r.Sweep > headStart {
+		needed += (r.Sweep-headStart)/2 + largestGeneration
+	}
+	return fmt.Sprintf("that is only %d%% of %s: %d were not tried, and %d runs would cover them",
+		100*r.Swept/r.Sweep, sweep, r.Sweep-r.Swept, needed)
 }
 
 func (r *Result) summary() []string {
-	made := fmt.Sprintf("explored %s in %s", words.Count(r.Runs, "run"), r.Elapsed.Round(10*time.Millisecond))
+	rounded := func(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
+	made := fmt.Sprintf("explored %s in %s", words.Count(r.Runs, "run"), rounded(r.Elapsed-r.Shrinking))
 	if random := r.Runs - r.Swept - 1; r.Sweep > 0 || random > 0 {
 		made += fmt.Sprintf(": the plain one, %d of the sweep's %d, and %d at random", r.Swept, r.Sweep, random)
 	} else if len(r.Failures) > 0 {
 		made += ": the plain one does not pass, so fix or waive that first"
 	}
 	lines := []string{made}
+	if r.Sweep > 0 && len(r.Failures) == 0 {
+		lines = append(lines, r.coverage())
+	}
+	if len(r.Failures)+len(r.Warnings) > 0 {
+		lines = append(lines, fmt.Sprintf("%s and %s, confirmed and shrunk in %s",
+			words.Count(len(r.Failures), "failure"), words.Count(len(r.Warnings), "warning"), rounded(r.Shrinking)))
+	}
 	if r.Interrupted {
 		lines = append(lines, "the search was interrupted")
 	}

@@ -1,8 +1,11 @@
 package explore
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,12 +19,34 @@ import (
 
 var unfitForNames = regexp.MustCompile(`[^\pL\pN_]+`)
 
-// save adds a failure to the result, and writes its scenario and log.
-// Their names come from the scenario and the cause, so shards that find the same bug agree on them.
+// save adds a failure or a warning to the result, and writes its scenario and log.
 func (s *search) save(failure *Failure, sc *scenarios.Scenario, log *replay.Log) error {
+	stem := s.stem(failure.Finding)
 	failure.report, failure.Shrunk = reportOf(failure.Finding, log), sizeOf(sc)
 	failure.Finding = failure.report.Findings[0].Finding
-	s.result.Failures = append(s.result.Failures, failure)
+	if failure.Finding.Outcome == replay.Warned {
+		s.result.Warnings = append(s.result.Warnings, failure)
+	} else {
+		s.result.Failures = append(s.result.Failures, failure)
+	}
+	failure.File, failure.LogFile = stem+".yaml", stem+".jsonl"
+	if err := s.write(failure.File, preamble(failure, sc), sc); err != nil {
+		return err
+	}
+	return wholefile.Write(failure.LogFile, func(w io.Writer) error {
+		_, err := log.WriteTo(w)
+		return err
+	})
+}
+
+// stem comes from the scenario and the cause, so shards that find the same bug agree on its files' names.
+func (s *search) stem(found replay.Finding) string {
+	name := words.Shorten(s.base.Name, 40) + "-" + words.Shorten(found.Name, 40)
+	name = strings.Trim(unfitForNames.ReplaceAllString(name, "-"), "-")
+	return filepath.Join(s.options.Out, fmt.Sprintf("%s-%08x", name, uint32(s.id+hash(symptom(found)))))
+}
+
+func (s *search) write(path, comment string, sc *scenarios.Scenario) error {
 	text, err := sc.YAML()
 	if err != nil {
 		return err
@@ -29,19 +54,40 @@ func (s *search) save(failure *Failure, sc *scenarios.Scenario, log *replay.Log)
 	if err := os.MkdirAll(s.options.Out, 0o777); err != nil {
 		return err
 	}
-	name := strings.Trim(unfitForNames.ReplaceAllString(words.Shorten(sc.Name, 40)+"-"+words.Shorten(failure.Finding.Name, 40), "-"), "-")
-	stem := filepath.Join(s.options.Out, fmt.Sprintf("%s-%08x", name, uint32(s.id+hash(symptom(failure.Finding)))))
-	failure.File, failure.LogFile = stem+".yaml", stem+".jsonl"
-	if err := wholefile.Write(failure.LogFile, func(w io.Writer) error {
-		_, err := log.WriteTo(w)
-		return err
-	}); err != nil {
-		return err
-	}
-	return wholefile.Write(failure.File, func(w io.Writer) error {
-		_, err := w.Write(append([]byte(preamble(failure, sc)), text...))
+	return wholefile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(append([]byte(comment), text...))
 		return err
 	})
+}
+
+// announce tells of a new suspect, and saves it as it is, so that a search that is killed loses nothing.
+func (s *search) announce(one *suspect) error {
+	sc, err := s.asFile(one.trial)
+	if err != nil {
+		return err
+	}
+	one.draft = s.stem(one.Finding) + ".unshrunk.yaml"
+	comment := "# A run that broke " + words.Printable(one.Finding.Name) + ". The search replaces this file once it has shrunk it.\n"
+	if err := s.write(one.draft, comment, sc); err != nil || s.options.Found == nil {
+		return err
+	}
+	log, err := replay.ReadLog(bytes.NewReader(one.log))
+	if err != nil { // There is none, so only the scenario can tell which values are secret.
+		log = &replay.Log{Header: replay.Header{Scenario: s.text}}
+	}
+	found := *one.Failure
+	found.File, found.Finding = one.draft, redacted(one.Finding, log)
+	s.options.Found(found)
+	return nil
+}
+
+func (s *search) removeDrafts() error {
+	for _, one := range s.suspects {
+		if err := os.Remove(one.draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 // preamble is the comment that says what a saved scenario shows.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -35,12 +34,15 @@ type search struct {
 	plainPassed, generated bool
 	sweep                  [][]move
 	mutator                *mutator
-	symptoms               map[string]*Failure
-	mustJudge              []string
+	// suspects are in the order that they were found. symptoms and accepted are keyed by symptom.
+	suspects  []*suspect
+	symptoms  map[string]*suspect
+	accepted  map[string]*Accepted
+	mustJudge []string
 	// departed counts the runs in which a departure took effect, and flawless those with no idle fault.
 	departed, flawless, hangs int
 	plainFaults               int
-	progress                  sync.Mutex
+	taking                    sync.Mutex
 }
 
 // Search explores around a scenario. When ctx ends it saves and returns what it has found, for which
@@ -52,11 +54,15 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 			options.Runs = math.MaxInt
 		}
 	}
+	if options.ShrinkTime == 0 {
+		options.ShrinkTime = min(DefaultShrinkTime, max(cmp.Or(options.Time, DefaultShrinkTime), leastShrinkTime))
+	}
 	s := &search{
-		options: options, began: time.Now(), generated: sc.Generated, symptoms: map[string]*Failure{},
+		options: options, began: time.Now(), generated: sc.Generated, symptoms: map[string]*suspect{},
 		plain:  trial{Schedule: sc.Schedule, Checks: exploringChecks(sc)},
 		result: &Result{Scenario: sc.Name, Tried: map[string]int{}, Stats: replay.Stats{Judged: map[string]int{}}},
 	}
+	s.result.options = options
 	space, err := newSpace(sc)
 	if err != nil {
 		s.result.Outcome = replay.Invalid
@@ -72,6 +78,10 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 	err = s.run(ctx, space)
 	if s.result.Interrupted = ctx.Err() != nil; s.result.Interrupted && errors.Is(err, ctx.Err()) {
 		err = nil
+	}
+	if searched := time.Now(); err == nil && len(s.suspects) > 0 {
+		err = s.investigate(ctx)
+		s.result.Shrinking = time.Since(searched)
 	}
 	s.conclude()
 	return s.result, err
@@ -90,7 +100,7 @@ func (s *search) run(ctx context.Context, space *space) error {
 	sites := slices.DeleteFunc(slices.Clone(reply.Sites), func(at site) bool { return !space.includes(at) })
 	s.mutator = newMutator(space, sites, s.options.Seed, s.options.Shard)
 	// If the plain run fails, every other would fail with it.
-	if err := s.take(ctx, nil, reply); err != nil || !s.plainPassed {
+	if err := s.take(nil, reply); err != nil || !s.plainPassed {
 		return err
 	}
 	for i, one := range space.sweep(sites) {
@@ -136,12 +146,9 @@ func (s *search) patiently(ctx context.Context, req Request) (*Reply, error) {
 func (s *search) outOfTime() bool { return s.options.Time > 0 && time.Since(s.began) >= s.options.Time }
 
 func (s *search) over(ctx context.Context) bool {
-	return ctx.Err() != nil || s.outOfTime() || s.result.Runs >= s.options.Runs || len(s.symptoms) >= maxSymptoms || s.hangs >= maxHangs ||
-		s.options.FailFast && s.violated()
-}
-
-func (s *search) violated() bool {
-	return slices.ContainsFunc(s.result.Failures, func(f *Failure) bool { return f.Finding.Outcome == replay.Violated })
+	failures, _ := s.suspected()
+	return ctx.Err() != nil || s.outOfTime() || s.result.Runs >= s.options.Runs ||
+		failures >= maxSymptoms || s.hangs >= maxHangs || s.stoppedFast()
 }
 
 // plan returns the next generation, of which the first swept runs are the sweep's.
@@ -168,64 +175,45 @@ func (s *search) trialOf(moves []move) trial {
 	return t
 }
 
-// play makes a generation's runs, and then takes in their replies in order.
+// play makes a generation's runs, and takes in their replies in order, each as soon as those before it have come.
 func (s *search) play(ctx context.Context, generation [][]move, swept int) error {
-	replies, known := make([]*Reply, len(generation)), slices.Sorted(maps.Keys(s.symptoms))
-	phase, done, hangs := "random", 0, 0
+	replies, known, taken := make([]*Reply, len(generation)), s.known(), 0
+	phase := "random"
 	if swept > 0 {
 		phase = "sweep"
 	}
-	failed := s.each(len(generation), func(i int) (more bool, err error) {
-		if replies[i], err = s.patiently(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known}); err != nil {
+	ended := func() bool { return s.hangs >= maxHangs || s.stoppedFast() }
+	return s.each(len(generation), func(i int) (more bool, err error) {
+		reply, err := s.patiently(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known})
+		if err != nil {
 			return false, err
 		}
-		s.progress.Lock()
-		defer s.progress.Unlock()
-		if done++; deciding(replies[i].Verdict).Name == "hang" {
-			hangs++
+		s.taking.Lock()
+		defer s.taking.Unlock()
+		for replies[i] = reply; taken < len(replies) && replies[taken] != nil && !ended() && err == nil; taken++ {
+			if taken < swept {
+				s.result.Swept++
+			}
+			err = s.take(generation[taken], replies[taken])
 		}
-		s.report(phase, done)
-		return ctx.Err() == nil && !s.outOfTime() && s.hangs+hangs < maxHangs, nil
+		s.report(phase)
+		return ctx.Err() == nil && !s.outOfTime() && !ended(), err
 	})
-	for i, reply := range replies {
-		if reply == nil || s.hangs >= maxHangs {
-			continue
-		}
-		if i < swept {
-			s.result.Swept++
-		}
-		if err := s.take(ctx, generation[i], reply); err != nil {
-			return err
-		}
-	}
-	return failed
 }
 
-func (s *search) report(phase string, pending int) {
+func (s *search) report(phase string) {
 	if s.options.Progress != nil {
-		s.options.Progress(Progress{Phase: phase, Runs: s.result.Runs + pending, Sweep: s.result.Sweep, Failures: len(s.result.Failures)})
+		failures, warnings := s.suspected()
+		s.options.Progress(Progress{Phase: phase, Runs: s.result.Runs, Sweep: s.result.Sweep, Failures: failures, Warnings: warnings})
 	}
 }
 
-// take counts one run, learns from it, and investigates it if it failed in a new way.
-func (s *search) take(ctx context.Context, moves []move, reply *Reply) error {
+// take counts one run, learns from it, and keeps it if it failed or warned in a new way.
+func (s *search) take(moves []move, reply *Reply) error {
 	s.count(moves, reply.Verdict)
 	s.mutator.learn(moves, reply, reply.Verdict.Outcome == replay.Passed)
-	found := deciding(reply.Verdict)
-	if found.Outcome == replay.Passed || s.unplayable(reply.Verdict) {
+	if s.unplayable(reply.Verdict) {
 		return nil
 	}
-	failure := s.symptoms[symptom(found)]
-	if failure == nil {
-		if len(s.symptoms) >= maxSymptoms || s.options.FailFast && s.violated() {
-			return nil
-		}
-		var err error
-		if failure, err = s.investigate(ctx, s.trialOf(moves), reply); err != nil {
-			return err
-		}
-		s.symptoms[symptom(found)] = failure
-	}
-	failure.Runs++
-	return nil
+	return s.note(s.trialOf(moves), reply, len(moves) > 0)
 }

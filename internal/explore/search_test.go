@@ -281,12 +281,8 @@ func TestCancellingKeepsWhatWasFound(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	out := t.TempDir()
-	result, err := explore.Search(ctx, explore.InProcess(widgets(careless)), parse(t, longHistory), explore.Options{Time: time.Hour, Out: out, Progress: func(p explore.Progress) {
-		if p.Phase == "shrink" {
-			cancel()
-		}
-	}})
-	if err != nil || !result.Interrupted || result.Outcome != replay.Violated || len(filesIn(t, out)) != 2 {
+	result, err := explore.Search(ctx, explore.InProcess(widgets(careless)), parse(t, longHistory), explore.Options{Time: time.Hour, Out: out, Found: func(explore.Failure) { cancel() }})
+	if err != nil || !result.Interrupted || result.Outcome != replay.Violated || len(filesIn(t, out)) != 2 || result.Failures[0].Shrunk.Steps != 1 {
 		t.Fatalf("error %v, files %d:\n%s", err, len(filesIn(t, out)), printed(result))
 	}
 }

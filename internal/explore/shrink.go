@@ -10,8 +10,11 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// maxShrinkTries bounds the variants tried for one failure.
-const maxShrinkTries = 400
+// maxShrinkTries bounds the variants tried for one failure, and maxPatience the runs of each.
+const (
+	maxShrinkTries = 400
+	maxPatience    = 8
+)
 
 var roundLengths = []time.Duration{10 * time.Millisecond, time.Second, 10 * time.Second, time.Minute}
 
@@ -23,8 +26,15 @@ type shrinker struct {
 	// needsDeparture is set if the scenario passes without departures, as every smaller one then must:
 	// otherwise cutting the step that an expect waits for would look like a simpler way to fail it.
 	needsDeparture bool
-	strict         bool
-	tries          int
+	// needsSound is set for a warning from a run that passed, as every smaller one then must.
+	needsSound bool
+	strict     bool
+	// byChance is set if equal runs differ. A variant then has patience runs in which to break the same check.
+	byChance bool
+	patience int
+	tries    int
+	// tried is called after each batch of variants.
+	tried func()
 }
 
 // shrink leaves the smallest trial that it reached in best, even if it returns an error.
@@ -61,6 +71,7 @@ func (s *shrinker) adoptFirst(ctx context.Context, candidates []trial) (int, err
 		fails[i], err = s.stillFails(ctx, candidates[i])
 		return !fails[i], err
 	})
+	s.tried()
 	first := slices.Index(fails, true)
 	if first < 0 {
 		s.tries += len(candidates)
@@ -75,16 +86,38 @@ func (s *shrinker) stillFails(ctx context.Context, t trial) (bool, error) {
 	if valid := t.applyTo(s.base).Validate() == nil; !valid {
 		return false, nil // it names a controller that has been cut
 	}
-	reply, err := s.do(ctx, Request{Trial: t})
-	if err != nil || symptom(deciding(reply.Verdict)) != symptom(s.finding) {
-		return false, err
+	for try := 1; ; try++ {
+		reply, err := s.do(ctx, Request{Trial: t})
+		if err != nil {
+			return false, err
+		}
+		if _, shown := s.find(reply.Verdict); shown && (!s.needsSound || sound(reply.Verdict)) {
+			break
+		}
+		if try >= s.patience {
+			return false, nil
+		}
 	}
 	if !s.needsDeparture {
 		return true, nil
 	}
 	t.Schedule, t.Strict = nil, s.strict
-	reply, err = s.do(ctx, Request{Trial: t})
-	return err == nil && sound(reply.Verdict), err
+	reply, err := s.do(ctx, Request{Trial: t})
+	if err != nil {
+		return false, err
+	}
+	_, shown := s.find(reply.Verdict)
+	return sound(reply.Verdict) && !shown, nil
+}
+
+// find returns the verdict's form of the finding that is being shrunk.
+func (s *shrinker) find(verdict replay.Verdict) (replay.Finding, bool) {
+	for _, f := range slices.Concat(verdict.Findings, verdict.Warnings) {
+		if f.Outcome == s.finding.Outcome && (symptom(f) == symptom(s.finding) || s.byChance && f.Name == s.finding.Name) {
+			return f, true
+		}
+	}
+	return replay.Finding{}, false
 }
 
 // untilStuck adopts candidates for as long as any still fails.
@@ -209,16 +242,20 @@ func (s *shrinker) cutChunks(ctx context.Context, total, size int, cut func(*cut
 	slices.Reverse(left)
 	for chunks := slices.Collect(slices.Chunk(left, size)); len(chunks) > 0; {
 		var candidates []trial
-		for _, chunk := range chunks[:min(len(chunks), maxShrinkTries)] {
+		var chunkOf []int
+		for i, chunk := range chunks[:min(len(chunks), maxShrinkTries)] {
 			candidate := s.best
 			*cut(&candidate.Without) = slices.Concat(*cut(&s.best.Without), chunk)
-			candidates = append(candidates, candidate)
+			candidate.Without.Steps = keepingPauses(s.base.Steps, candidate.Without.Steps)
+			if len(*cut(&candidate.Without)) > len(*cut(&s.best.Without)) {
+				candidates, chunkOf = append(candidates, candidate), append(chunkOf, i)
+			}
 		}
 		first, err := s.adoptFirst(ctx, candidates)
 		if first < 0 || err != nil {
 			return err
 		}
-		chunks = chunks[first+1:]
+		chunks = chunks[chunkOf[first]+1:]
 	}
 	return nil
 }

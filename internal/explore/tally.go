@@ -55,6 +55,9 @@ func (s *search) conclude() {
 	unjudged := func(name, format string, args ...any) {
 		r.Findings = append(r.Findings, replay.Finding{Outcome: replay.Inconclusive, Name: name, Message: fmt.Sprintf(format, args...)})
 	}
+	if s.options.Strict {
+		s.raiseWarnings()
+	}
 	if len(r.Failures)+len(r.Findings) == 0 {
 		for _, name := range s.mustJudge {
 			if r.Stats.Judged[name] == 0 {
@@ -79,4 +82,14 @@ func (s *search) conclude() {
 	}
 	gravity := []replay.Outcome{replay.Passed, replay.Inconclusive, replay.Nondeterministic, replay.Violated, replay.Invalid}
 	r.Outcome = slices.MaxFunc(outcomes, func(a, b replay.Outcome) int { return slices.Index(gravity, a) - slices.Index(gravity, b) })
+}
+
+// raiseWarnings makes each warning a violation, which follows those that were ones already.
+func (s *search) raiseWarnings() {
+	r := s.result
+	for _, warning := range r.Warnings {
+		warning.Finding.Outcome, warning.report.Outcome, warning.report.Findings[0].Outcome = replay.Violated, replay.Violated, replay.Violated
+		warning.raised = true
+	}
+	r.Failures, r.Warnings = append(r.Failures, r.Warnings...), nil
 }

@@ -27,7 +27,7 @@ type Request struct {
 	Scenario json.RawMessage `json:"scenario,omitempty"`
 	Trial    trial           `json:"trial"`
 	// Survey asks for every site of the run. Steer asks for its features and a few sites, and for
-	// its log if it fails in a way that is not Known.
+	// its log if it fails or warns in a way that is not Known.
 	Survey bool     `json:"survey,omitempty"`
 	Steer  bool     `json:"steer,omitempty"`
 	Known  []string `json:"known,omitempty"`
@@ -97,7 +97,8 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 		if !req.Survey {
 			reply.Sites = aftermath(result.Events)
 		}
-		if finding := deciding(result.Verdict); finding.Outcome == replay.Violated && !slices.Contains(req.Known, symptom(finding)) {
+		isNew := func(f replay.Finding) bool { return blames(f) && !slices.Contains(req.Known, symptom(f)) }
+		if slices.ContainsFunc(notable(result.Verdict), isNew) {
 			var log bytes.Buffer
 			_, failed := result.Log().WriteTo(&log)
 			reply.Log, err = log.Bytes(), cmp.Or(err, failed)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ func (a *app) exploreCommand() *cobra.Command {
 		Use:   "explore [flags] FILE|DIR...",
 		Short: "Search around scenarios for a failure, and shrink it",
 		Long: `Search around scenarios for a failure: first a sweep of single faults, then random combinations.
-Each distinct failure is shrunk, and written to --out as a scenario and its log.
+Each finding is announced when it is seen. After the search it is shrunk, and written to --out as a scenario and its log.
 Ctrl-C ends the search and keeps what it has found.`,
 		Example: `  simrun explore maintenance-drain
   simrun explore scenarios --time 10m --out failures
@@ -46,9 +47,11 @@ Ctrl-C ends the search and keeps what it has found.`,
 	flags := cmd.Flags()
 	flags.IntVar(&f.options.Runs, "runs", 0, fmt.Sprintf("make `N` runs of each scenario (default %d, unless --time is given)", explore.DefaultRuns))
 	flags.DurationVar(&f.options.Time, "time", 0, "search each scenario for this much real time")
+	flags.DurationVar(&f.options.ShrinkTime, "shrink-time", 0, "then shrink its findings for at most this long (default 5m, or less with a short --time)")
+	flags.BoolVar(&f.options.Strict, "strict", false, "count a warning as a violation")
 	flags.Int64Var(&f.options.Seed, "seed", 0, "seed the random runs with `N`")
 	flags.StringVar(&f.options.Out, "out", explore.DefaultOut, "write failures to `DIR`")
-	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "end a scenario's search at its first failure")
+	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "stop at the first failure of any kind")
 	flags.StringVar(&f.shard, "shard", "", "do part `I/N` of the search, from 1/N; job/N takes I from an Indexed Job")
 	flags.BoolVar(&f.json, "json", false, "print JSON instead of text")
 	return cmd
@@ -60,6 +63,8 @@ func (f *exploreFlags) check(cmd *cobra.Command) (err error) {
 		return errors.New("--runs must be at least 1")
 	case cmd.Flags().Changed("time") && f.options.Time <= 0:
 		return errors.New("--time must be above zero")
+	case cmd.Flags().Changed("shrink-time") && f.options.ShrinkTime <= 0:
+		return errors.New("--shrink-time must be above zero")
 	case cmd.Flags().Changed("shard"):
 		f.options.Shard, err = parseShard(f.shard)
 	}
@@ -109,10 +114,8 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 		results  []report.Result
 	)
 	for _, c := range all {
-		options, progress := f.options, progressLine{name: c.name()}
-		if isTerminal(os.Stderr) {
-			options.Progress = progress.show
-		}
+		options, progress := f.options, newProgress(os.Stderr, c.name(), isTerminal(os.Stderr))
+		options.Progress, options.Found = progress.show, progress.found
 		search, err := explore.Search(cmd.Context(), exploreExecutor{pool, f.selection}, c.scenario, options)
 		progress.clear()
 		if err != nil {
@@ -124,7 +127,11 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 				fmt.Fprintln(a.out)
 			}
 		}
-		if cmd.Context().Err() != nil {
+		if left := len(all) - len(results); left > 0 && cmd.Context().Err() != nil {
+			note("interrupted, with %s left to explore", words.Count(left, "scenario"))
+			break
+		} else if left > 0 && f.options.FailFast && search.Outcome != replay.Passed {
+			note("stopped by --fail-fast, with %s left to explore", words.Count(left, "scenario"))
 			break
 		}
 	}
@@ -133,11 +140,8 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 
 func (a *app) concludeSearches(f *exploreFlags, searches []*explore.Result, results []report.Result, wanted int) error {
 	outcome := report.Overall(results)
-	if len(results) < wanted {
-		note("interrupted, with %s left to explore", words.Count(wanted-len(results), "scenario"))
-		if outcome == replay.Passed {
-			outcome = replay.Inconclusive
-		}
+	if len(results) < wanted && outcome == replay.Passed {
+		outcome = replay.Inconclusive
 	}
 	a.exitCode = outcome.ExitCode()
 	if !f.json {
@@ -159,13 +163,17 @@ func (a *app) concludeSearches(f *exploreFlags, searches []*explore.Result, resu
 // summarise gives a search the form of a run, for the reports that cover many scenarios.
 func summarise(c chosen, search *explore.Result) report.Result {
 	verdict := &replay.Verdict{Outcome: search.Outcome, Stats: search.Stats}
-	for _, failure := range search.Failures {
+	for _, failure := range slices.Concat(search.Failures, search.Warnings) {
 		finding := failure.Finding
 		finding.Details, finding.Waiver = []string{"Shrunk to " + failure.File}, ""
 		if finding.Step != nil {
 			finding.Step = &replay.Step{Text: finding.Step.Text} // its number is that in the shrunk file
 		}
-		verdict.Findings = append(verdict.Findings, finding)
+		if finding.Outcome == replay.Warned {
+			verdict.Warnings = append(verdict.Warnings, finding)
+		} else {
+			verdict.Findings = append(verdict.Findings, finding)
+		}
 	}
 	verdict.Findings = append(verdict.Findings, search.Findings...)
 	result := report.NewResult(&replay.Log{Header: replay.Header{Name: c.name()}}, report.Options{Verdict: verdict, Scenario: c.file()})

@@ -57,22 +57,27 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 		log = &replay.Log{Header: replay.Header{Name: sc.Name}, Events: []*replay.Event{{Seq: 1, Type: replay.Finished, Verdict: &first.verdict}}}
 	}
 
-	verdict = gate.Apply(sc, log, f.update || gate.UpdateRequested() && f.settings == nil)
-	if f.strict {
-		verdict = gate.Strict(verdict)
-	}
-	again := f.repeat - 1
-	if first.verdict.Outcome == replay.Violated || verdict.Outcome == replay.Violated {
-		again = max(again, 1)
-	}
-	if r.log != nil {
-		divergence, err := x.compare(ctx, j, r.log, again)
-		if err != nil {
-			return finished{err: err}
+	judge := func(log *replay.Log, update bool) replay.Verdict {
+		if f.strict {
+			return gate.Strict(gate.Apply(sc, log, update))
 		}
-		if divergence != nil {
+		return gate.Apply(sc, log, update)
+	}
+	verdict = judge(log, f.update || gate.UpdateRequested() && f.settings == nil)
+	shared := x.newWorker()
+	defer shared.Close()
+	switch again := x.again(ctx, shared, j, sc.Name); {
+	case r.log == nil:
+	case f.repeat > 1:
+		var divergence *replay.Finding
+		if divergence, err = gate.Compare(log, f.repeat-1, again); divergence != nil {
 			verdict = gate.Withdraw(verdict, *divergence)
 		}
+	case first.verdict.Outcome == replay.Violated || verdict.Outcome == replay.Violated:
+		verdict, err = gate.Uphold(verdict, log, func(other *replay.Log) replay.Verdict { return judge(other, false) }, again)
+	}
+	if err != nil {
+		return finished{err: err}
 	}
 	r.options.Verdict, r.options.Scenario = &verdict, c.file()
 	r.result = report.NewResult(log, r.options)
@@ -83,23 +88,21 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 	return r
 }
 
-// compare does a job some more times in one new process, and returns the first difference from log.
-func (x *executor) compare(ctx context.Context, j job, log *replay.Log, times int) (*replay.Finding, error) {
+// again returns a way to do a job once more, always on the same worker.
+func (x *executor) again(ctx context.Context, worker *pool, j job, name string) gate.Again {
 	j.LogFile, j.Verbose = "", false
-	shared := x.newWorker()
-	defer shared.Close()
-	return gate.Confirm(log, times, func() (*replay.Log, error) {
-		again, err := x.runOn(ctx, shared, j)
+	return func() (*replay.Log, error) {
+		again, err := x.runOn(ctx, worker, j)
 		if err != nil {
 			return nil, err
 		}
 		defer os.Remove(again.logFile)
 		other, err := again.read()
 		if err == nil && other == nil {
-			err = fmt.Errorf("%s cannot be run again: %s", log.Header.Name, again.verdict.Findings[0].Message)
+			err = fmt.Errorf("%s cannot be run again: %s", name, again.verdict.Findings[0].Message)
 		}
 		return other, err
-	})
+	}
 }
 
 func invalid(name, path string, err error) report.Result {
