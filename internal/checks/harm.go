@@ -1,0 +1,42 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// The degrees of harm, the worst first.
+const (
+	// HarmLasting is a panic, a stuck deletion, lost data, a wrong child, or a promise of the scenario's own broken.
+	HarmLasting = iota
+	// HarmStatus is a wrong status, with nothing else wrong.
+	HarmStatus
+	// HarmWarning is what a correct controller may do, even if --strict or a level makes it a violation.
+	HarmWarning
+	// HarmUnknown is any other finding, such as a run that could not be judged.
+	HarmUnknown
+)
+
+// Harm says how bad a finding is. Lower is worse.
+func Harm(finding replay.Finding) int {
+	warns := slices.ContainsFunc(registry, func(c check) bool { return c.name == finding.Name && c.warns })
+	switch {
+	case finding.Outcome != replay.Violated && finding.Outcome != replay.Warned:
+		return HarmUnknown
+	case finding.Outcome == replay.Warned || warns:
+		return HarmWarning
+	case finding.Name == "stale-failures-cleared":
+		return HarmStatus
+	}
+	// These lead with the worst that they found, and end their causes with the part of the object that it is in.
+	area := finding.Cause[strings.LastIndex(finding.Cause, " ")+1:]
+	if isStatus(area) && slices.Contains([]string{SameOutcome, NoLostWakeup, NoLostUpdate}, finding.Name) {
+		return HarmStatus
+	}
+	return HarmLasting
+}
+
+func isStatus(path string) bool { return objdiff.Under(path, "status") }
