@@ -136,7 +136,11 @@ func (l *loader) duration(key string, n *yamlfile.Node, into *Duration) error {
 }
 
 func (l *loader) time(key string, n *yamlfile.Node, into *time.Time) error {
-	parsed, err := time.Parse(time.RFC3339, n.Value)
+	text := strings.Replace(n.Value, " ", "T", 1) // as date --rfc-3339 and databases print it
+	parsed, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		parsed, err = time.Parse("2006-01-02T15:04:05Z0700", text)
+	}
 	if err != nil {
 		unquoted := *n
 		unquoted.Style, unquoted.Tag = 0, "!!timestamp"

@@ -14,8 +14,12 @@ import (
 const ScenarioCanFail = "scenario-can-fail"
 
 // canFail refuses a scenario with a part that can never match, and returns an observer for each part that might not.
-func canFail(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
-	doubts, err := lint.Scenario(sc)
+func canFail(sc *scenarios.Scenario, named []invariants.Invariant) ([]invariants.Invariant, error) {
+	judges := Names()
+	for _, invariant := range named {
+		judges = append(judges, invariant.Name)
+	}
+	doubts, err := lint.Scenario(sc, judges)
 	if err != nil || sc.Generated || !On(sc, ScenarioCanFail) {
 		return nil, err
 	}

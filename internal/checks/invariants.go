@@ -47,7 +47,7 @@ func Invariants(sc *scenarios.Scenario, registered []invariants.Invariant) ([]in
 		list = append(list, invariant)
 	}
 	on, err := enabled(sc)
-	doubts, mistake := canFail(sc)
+	doubts, mistake := canFail(sc, list)
 	return slices.Concat(list, on, doubts), cmp.Or(err, mistake)
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/standin/kubelet"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -161,24 +162,22 @@ func (h *history) misspeltText(kind *kinds.Kind, path []string, text string, asK
 }
 
 // unusedRule finds a rule for pods that the kubelet never had cause to follow.
-func (h *history) unusedRule(earlier []scenarios.PodRule, rule scenarios.PodRule) string {
-	var applied []func(*corev1.Pod) bool
-	for _, other := range earlier {
-		applied = append(applied, podTest(other))
-	}
-	applies, shadow, images := podTest(rule), -1, map[string]bool{}
+func (h *history) unusedRule(sc *scenarios.Scenario, index int) string {
+	rule, followed := sc.Pods[index], kubelet.Precedence(sc.Pods, sc.Version >= 2)
+	shadow, images, inits := -1, map[string]bool{}, map[string]bool{}
 	for change := range h.versions("pods") {
 		pod, err := replay.As[corev1.Pod](change.Object)
 		if err != nil {
 			return ""
 		}
-		for _, image := range imagesOf(pod) {
-			images[image] = true
+		if shadow = max(shadow, followed(pod, index)); shadow == index {
+			return ""
 		}
-		if applies(pod) {
-			if shadow = slices.IndexFunc(applied, func(test func(*corev1.Pod) bool) bool { return test(pod) }); shadow < 0 {
-				return ""
-			}
+		for _, container := range pod.Spec.InitContainers {
+			images[container.Image], inits[container.Name] = true, true
+		}
+		for _, container := range pod.Spec.Containers {
+			images[container.Image] = true
 		}
 	}
 	var why string
@@ -190,26 +189,12 @@ func (h *history) unusedRule(earlier []scenarios.PodRule, rule scenarios.PodRule
 		why = "there never was one"
 	case rule.Image != "" && !images[rule.Image]:
 		why = fmt.Sprintf("none had the image %q; %s", rule.Image, words.Suggest(rule.Image, slices.Sorted(maps.Keys(images))))
+	case rule.InitContainer != "" && !inits[rule.InitContainer]:
+		why = fmt.Sprintf("none had the init container %q; %s",
+			rule.InitContainer, words.Suggest(rule.InitContainer, slices.Sorted(maps.Keys(inits))))
 	case rule.Namespace != "":
 		why = h.missingNamespace(rule.Namespace)
 	}
-	all := strings.TrimSpace(strings.Join([]string{rule.Selector, rule.Image, rule.Namespace}, " "))
+	all := strings.Join(strings.Fields(fmt.Sprintln(rule.Selector, rule.Image, rule.InitContainer, rule.Namespace)), " ")
 	return "it matched no pod: " + cmp.Or(why, h.misspeltLabel(kinds.Builtin().Named("pods"), selector), "none had "+all)
-}
-
-func podTest(rule scenarios.PodRule) func(*corev1.Pod) bool {
-	selector, err := labels.Parse(rule.Selector)
-	return func(pod *corev1.Pod) bool {
-		return err == nil && selector.Matches(labels.Set(pod.Labels)) && cmp.Or(rule.Namespace, pod.Namespace) == pod.Namespace &&
-			(rule.Image == "" || slices.Contains(imagesOf(pod), rule.Image))
-	}
-}
-
-func imagesOf(pod *corev1.Pod) (images []string) {
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			images = append(images, containers[i].Image)
-		}
-	}
-	return images
 }

@@ -44,8 +44,8 @@ type linter struct {
 }
 
 // Scenario returns a validated scenario's doubts, or its first sure mistake. It passes over what
-// does not compile or resolve, which is reported where that is needed.
-func Scenario(sc *scenarios.Scenario) ([]*Doubt, error) {
+// does not compile or resolve, which is reported where that is needed. judges names its invariants and all checks.
+func Scenario(sc *scenarios.Scenario, judges []string) ([]*Doubt, error) {
 	l := &linter{scenario: sc}
 	for _, spec := range sc.Invariants {
 		l.begin(spec.At, Doubt{part: "invariant " + spec.Name})
@@ -65,9 +65,9 @@ func Scenario(sc *scenarios.Scenario) ([]*Doubt, error) {
 	})
 	for i := range sc.Pods {
 		l.begin("", Doubt{part: fmt.Sprintf("rule %d under pods", i+1)})
-		l.ask(func(h *history) string { return h.unusedRule(sc.Pods[:i], sc.Pods[i]) })
+		l.ask(func(h *history) string { return h.unusedRule(sc, i) })
 	}
-	l.knownFailure()
+	l.knownFailure(judges)
 	return slices.DeleteFunc(l.doubts, func(d *Doubt) bool { return d.certain == nil && d.questions == nil }), l.err
 }
 
@@ -197,12 +197,14 @@ func (l *linter) expectName(name string) {
 }
 
 // knownFailure keeps one known failure from covering for all the other expectations.
-func (l *linter) knownFailure() {
+func (l *linter) knownFailure(judges []string) {
 	const problem = `"expect" accepts a failure of any of the %d expectations; ` +
 		`give the one that fails a name, as in {name: cordoned, object: ...}, and write that name here`
 	l.begin("", Doubt{part: "knownFailure"})
-	switch {
-	case l.scenario.KnownFailure != "expect" || len(l.expects) < 2:
+	switch name := l.scenario.KnownFailure; {
+	case name != "" && misspelt(name, slices.Concat(judges, l.expects)) != "":
+		l.refuse("nothing is named %q; try %q", name, misspelt(name, slices.Concat(judges, l.expects)))
+	case name != "expect" || len(l.expects) < 2:
 	case l.scenario.Version < 2:
 		l.warn(problem, len(l.expects))
 	default:

@@ -25,7 +25,7 @@ objects:
   - apiVersion: v1
     kind: Pod
     metadata: {name: web-0, labels: {app: web}}
-    spec: {nodeName: a, containers: [{name: c, image: "nginx:1"}]}
+    spec: {nodeName: a, initContainers: [{name: setup, image: busybox}], containers: [{name: c, image: "nginx:1"}]}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
   - apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
@@ -184,6 +184,9 @@ func TestWhatCannotBeMeantIsRefusedWithItsFix(t *testing.T) {
 		{expect("objects: events.events.k8s.io, count: 0"), `try "events"`},
 		{"steps: [{interleave: {before: {verb: get}, steps: [{expect: {object: pod/*, absent: true}}]}}]", "no wildcard"},
 		{"steps: [{patch: {object: node/a, merge: {metadata: {lables: null}}}}]", `try "labels"`},
+		{"knownFailure: no-panick", `try "no-panic"`},
+		{"knownFailure: Cordoned\n" + expect("name: cordoned, object: node/b"), `try "cordoned"`},
+		{"steps: [{expect: {name: a, object: node/a}}, {expect: {name: a, object: node/a}}]", "is taken"},
 		{"knownFailure: expect\nsteps: [{expect: {object: node/a}}, {expect: {object: node/b}}]", "any of the 2 expectations"},
 	} {
 		result := run(t, 2, c[0])
@@ -234,6 +237,7 @@ func TestWhatMightBeMeantIsAWarning(t *testing.T) {
 		{"pods: [{selector: app=wbe, outcome: neverReady}]", `try "web"`},
 		{"pods: [{selector: tier=db, outcome: neverReady}]", "none had tier=db"},
 		{"pods: [{image: nginx, outcome: neverReady}]", "nginx:1"},
+		{"pods: [{initContainer: setpu, outcome: neverReady}]", `try "setup"`},
 		{"pods: [{namespace: shpo, outcome: neverReady}]", `try "shop"`},
 		{"pods: [{startAfter: 1s}, {selector: app=web, outcome: fail}]", "rule 1 matches its pods first"},
 		{"knownFailure: expect\nsteps: [{expect: {object: node/a}}, {expect: {object: node/a}}]", "any of the 2 expectations"},
@@ -271,6 +275,7 @@ func TestSoundScenariosAreLeftAlone(t *testing.T) {
 		expect("object: cm/settings, namespace: default, absent: true"),
 		expect("objects: pods, namespace: '*', selector: app=db, count: 0"),
 		"pods: [{selector: app=web, image: 'nginx:1', namespace: default, startAfter: 1s}]",
+		"pods: [{initContainer: setup, outcome: succeed}, {selector: app=web, startAfter: 1s}]",
 		"steps: [{patch: {object: secret/s, merge: {stringData: {a: b}}}}]",
 		"generated: true\n" + noCalls("namespace: shpo"),
 	} {

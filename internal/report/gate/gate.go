@@ -46,7 +46,8 @@ func expectFailure(name string, verdict replay.Verdict) replay.Verdict {
 			return isNamed(f, name) || f.Outcome != replay.Violated
 		})
 		if len(others) == 0 {
-			verdict.Outcome, verdict.Findings = replay.Passed, verdict.Findings[:1]
+			verdict.Outcome, verdict.Findings = replay.Passed, slices.Clone(verdict.Findings[:1])
+			verdict.Findings[0].Name = name
 			break
 		}
 		others[0].Details = append(slices.Clip(others[0].Details), fmt.Sprintf("The scenario's known failure is %s, and no other.", name))

@@ -38,6 +38,7 @@ var syntaxHints = [][2]string{
 // pastedHints pairs what copying from a page leaves in a file with its remedy.
 var pastedHints = [][2]string{
 	{"\n```", "remove the Markdown code fence"},
+	{"\n//", "neither JSON nor YAML has // comments; in YAML a comment starts with #"},
 	{":\u00a0", "a no-break space follows the colon; type an ordinary space"},
 }
 
