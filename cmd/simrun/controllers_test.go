@@ -30,6 +30,8 @@ func store(ctx context.Context, env sim.Env, name, value string) error {
 
 var runsInProcess int
 
+var keptChannel = sync.OnceValue(func() chan int { return make(chan int, 10) })
+
 // rogue stores a ConfigMap, and then does what its config says.
 func rogue(ctx context.Context, env sim.Env) error {
 	var config struct {
@@ -67,6 +69,8 @@ func rogue(ctx context.Context, env sim.Env) error {
 		}
 	case "leak":
 		go func() { <-make(chan struct{}) }()
+	case "keep-a-channel":
+		keptChannel() <- 1
 	case "count":
 		runsInProcess++
 		return store(ctx, env, "second", strconv.Itoa(runsInProcess))

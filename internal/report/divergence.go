@@ -32,8 +32,43 @@ func Divergence(first, second *replay.Log) *replay.Finding {
 	}
 	cause := likelyCause(a, b, seq)
 	finding.Cause = cause.name
+	finding.Details = append(finding.Details, ownEnding(first, second)...)
+	if usesEarlierRun(second) {
+		finding.Cause = "package-state"
+		finding.Details = append(finding.Details, "",
+			"Likely cause: a channel, timer or WaitGroup in a package variable. Go ties it to the run that made it.",
+			"Remedy: make it in the controller's set-up, or in init.")
+		return finding
+	}
 	finding.Details = append(finding.Details, "", "Likely cause: "+cause.text+".", "Remedy: "+remedy(cause, first.Header.Runtime, second.Header.Runtime)+".")
 	return finding
+}
+
+// ending returns the finding that decided a run, which is empty for a pass or a log that is cut short.
+func ending(log *replay.Log) replay.Finding {
+	if verdict := log.Verdict(); verdict != nil && len(verdict.Findings) > 0 {
+		return verdict.Findings[0]
+	}
+	return replay.Finding{}
+}
+
+// ownEnding shows a failure that only the second run had, since nothing else of that run is shown.
+func ownEnding(first, second *replay.Log) []string {
+	a, b := ending(first), ending(second)
+	if b.Name == "" || a.Name == b.Name && a.Cause == b.Cause {
+		return nil
+	}
+	lines := []string{"", fmt.Sprintf("The second run ended with %s: %s", b.Name, b.Message)}
+	for _, detail := range b.Details {
+		lines = append(lines, "  "+detail)
+	}
+	return lines
+}
+
+// usesEarlierRun reports whether Go ended a run for touching what belongs to another's bubble.
+func usesEarlierRun(log *replay.Log) bool {
+	message := ending(log).Message
+	return strings.Contains(message, "fatal error") && strings.Contains(message, "synctest")
 }
 
 // line gives an event as the two sides of a divergence show it.
