@@ -76,6 +76,12 @@ func (c *Call) action() string {
 
 func (e *Event) answer() string {
 	switch call := e.Call; {
+	case call.Reason == "ConnectionRefused":
+		return "connection refused (injected)"
+	case call.Reason == "ConnectionReset" && call.Fault == "loseReply":
+		return "connection reset (injected): the call took effect, and its reply was lost"
+	case call.Reason == "ConnectionReset":
+		return "connection reset (injected)"
 	case call.Fault == "loseReply":
 		return fmt.Sprintf("%d injected: the call took effect, and its reply was lost", call.Code)
 	case call.Failed() && call.Fault != "":

@@ -136,7 +136,8 @@ type Call struct {
 	// Origin is the pass that started the calling goroutine, if that pass has since ended.
 	Origin int `json:"origin,omitempty"`
 
-	// Code is the HTTP status that the caller got, or [CodeGaveUp]. Reason and Message explain a refusal.
+	// Code is the HTTP status that the caller got, [CodeGaveUp] or [CodeNoConnection].
+	// Reason and Message explain a refusal.
 	Code    int    `json:"code"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -146,6 +147,10 @@ type Call struct {
 
 // CodeGaveUp is the Code of a call whose caller stopped waiting for the answer, as proxies log it.
 const CodeGaveUp = 499
+
+// CodeNoConnection is the Code of a call that got an error with no status, as proxies log it.
+// Its Reason is ConnectionRefused or ConnectionReset.
+const CodeNoConnection = 599
 
 // Writes reports whether the call asks for a change.
 func (c *Call) Writes() bool {
@@ -221,7 +226,7 @@ type Error struct {
 // Fault is a fault or a schedule departure that took effect. Actor is the one that it hit.
 type Fault struct {
 	// Kind is the name in the scenario: fail, loseReply, delay, crash, lag, expireWatch,
-	// stopKubelet, interleave or hold.
+	// outage, reorder, stopKubelet, interleave or hold.
 	Kind string `json:"kind"`
 	// Text says what happened, such as "the pods watch of web is held for 5s".
 	Text string `json:"text"`

@@ -67,11 +67,11 @@ func (e *Expect) describe() string {
 }
 
 func (f *Fail) describe() string {
-	return join("fail", f.Call.String(), phrase("with", f.Code), times(f.Times))
+	return join("fail", f.Call.String(), phrase("with", f.Code), phrase("with its connection", f.Connection), times(f.Times))
 }
 
 func (lose *LoseReply) describe() string {
-	return join("lose the reply to", lose.Call.String(), times(lose.Times))
+	return join("lose the reply to", lose.Call.String(), phrase("with its connection", lose.Connection), times(lose.Times))
 }
 
 func (d *Delay) describe() string { return join("delay", d.Call.String(), phrase("for", d.For)) }

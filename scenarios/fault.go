@@ -21,7 +21,9 @@ type Call struct {
 // Fail refuses calls, storing nothing.
 type Fail struct {
 	Call Call `json:"call"`
-	Code int  `json:"code"`
+	Code int  `json:"code,omitempty"`
+	// Connection is "refused" or "reset", for an error with no status in place of Code.
+	Connection string `json:"connection,omitempty"`
 	// RetryAfter adds that header, which makes client-go retry inside the call.
 	RetryAfter Duration `json:"retryAfter,omitempty"`
 	// Times counts requests, and is 1 if left out.
@@ -32,6 +34,8 @@ type Fail struct {
 type LoseReply struct {
 	Call  Call `json:"call"`
 	Times int  `json:"times,omitempty"`
+	// Connection is "reset", for an error with no status in place of the 504.
+	Connection string `json:"connection,omitempty"`
 }
 
 // Delay holds a call before the server sees it.
@@ -80,6 +84,8 @@ type Departure struct {
 	LoseReply  *LoseReply  `json:"loseReply,omitempty"`
 	Crash      *Crash      `json:"crash,omitempty"`
 	Interleave *Interleave `json:"interleave,omitempty"`
+	Outage     *Outage     `json:"outage,omitempty"`
+	Reorder    *Reorder    `json:"reorder,omitempty"`
 	// Shuffle seeds what is left to chance: the order of cached lists, jitter,
 	// generated names and, under the exact runtime, map order.
 	Shuffle int64 `json:"shuffle,omitempty"`

@@ -17,6 +17,8 @@ type Step struct {
 	Crash       *Crash       `json:"crash,omitempty" role:"fault"`
 	Lag         *Lag         `json:"lag,omitempty" role:"fault"`
 	ExpireWatch *ExpireWatch `json:"expireWatch,omitempty" role:"fault"`
+	Outage      *Outage      `json:"outage,omitempty" role:"fault"`
+	Reorder     *Reorder     `json:"reorder,omitempty" role:"fault"`
 	StopKubelet *StopKubelet `json:"stopKubelet,omitempty" role:"mishap"`
 	Interleave  *Interleave  `json:"interleave,omitempty" role:"mishap"`
 

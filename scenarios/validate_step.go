@@ -92,7 +92,7 @@ func (lose *LoseReply) validate(s *Scenario) error {
 	if lose.Call.Service == "" && slices.Contains([]string{"get", "list", "watch"}, lose.Call.Verb) {
 		return fmt.Errorf("loseReply is for writes; to refuse a %s, use fail with code 504", lose.Call.Verb)
 	}
-	return cmp.Or(s.validateCall(lose.Call), checkCount("times", lose.Times))
+	return cmp.Or(s.validateCall(lose.Call), lose.validateAnswer(), checkCount("times", lose.Times))
 }
 
 func (crash *Crash) validate(s *Scenario) error {
@@ -104,7 +104,7 @@ func (crash *Crash) validate(s *Scenario) error {
 }
 
 func (f *Fail) validate(s *Scenario) error {
-	return cmp.Or(s.validateCall(f.Call), checkCode(f.Code), checkCount("times", f.Times), checkDurations(f.RetryAfter))
+	return cmp.Or(s.validateCall(f.Call), f.validateAnswer(), checkCount("times", f.Times), checkDurations(f.RetryAfter))
 }
 
 func (d *Delay) validate(s *Scenario) error {

@@ -144,6 +144,10 @@ func workIn(event *replay.Event, change replay.Change) []lateWork {
 		work.verb = "deleted"
 		return []lateWork{work}
 	}
+	if reordersTemplate(change) {
+		work.path, work.before, work.after = "spec.template", []string{"in one order"}, []string{"the same in another"}
+		return []lateWork{work}
+	}
 	var found []lateWork
 	before, after := leavesOf(change.Ref, change.Before), leavesOf(change.Ref, change.Object)
 	for _, path := range differing(before, after) {
@@ -196,7 +200,7 @@ func (w *wakeups) conclude(run *invariants.Run) {
 // ticksWith reports whether two changes show a field that moves on every reconcile: a number, a
 // token or a history. A phase that moves on by one word each time is real work.
 func (a lateWork) ticksWith(b lateWork) bool {
-	if a.path == "" || !sameObject(a.ref, b.ref) {
+	if a.path == "" || !sameObject(a.ref, b.ref) || a.undoneBy(b) {
 		return false
 	}
 	if list, _, keyed := strings.Cut(a.path, "["); keyed && (a.before == nil || a.after == nil) {

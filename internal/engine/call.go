@@ -31,6 +31,8 @@ type call struct {
 	// checked is set once faults have been matched, which put what they will do in plan.
 	checked bool
 	plan    plan
+	// broken is the error that its caller gets in place of an answer.
+	broken error
 	// sent is the Seq of the last event before it was made, and origin that of an ended pass that it comes from.
 	sent, origin int
 	// delayed is set if a step asked for its hold, which may then not be cut short.

@@ -75,6 +75,8 @@ type Result struct {
 	State  *replay.State
 	// Departures is what the scenario's seed amounted to.
 	Departures []scenarios.Departure
+	// Turns gives, by the Seq of a stand-in's call, the number of the turn that it opens. A hold counts the same way.
+	Turns map[int]int
 	// Poisoned is set if a goroutine of the run is still spinning.
 	Poisoned bool
 }
@@ -129,6 +131,9 @@ type engine struct {
 	// unmodelled is something that a client could not do, and misuse a wrong use of the Env.
 	unmodelled, misuse string
 	shared             map[string]any
+	// outages holds those that have begun.
+	outages    []*fault
+	listOrders listOrders
 }
 
 // Run runs a valid scenario.
@@ -153,7 +158,7 @@ func Run(config Config) Result {
 	}
 	e.conclude(left.Leaked)
 	defer e.release()
-	return Result{Events: e.events, State: e.state, Departures: e.faults.drawn, Poisoned: left.Spinning}
+	return Result{Events: e.events, State: e.state, Departures: e.faults.drawn, Turns: e.faults.turnAt, Poisoned: left.Spinning}
 }
 
 func (e *engine) run() {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
@@ -22,15 +23,19 @@ type fault struct {
 	// skip counts the matches still to let by, and times those still to hit.
 	skip, times int
 	fired       bool
+	// met is set, on any goroutine, once an outage or a reorder has had an effect.
+	met atomic.Bool
 
 	call    *scenarios.Call
 	matches func(*replay.Event) bool
 
-	fail  *scenarios.Fail
-	crash *scenarios.Crash
-	steps []scenarios.Step
-	hold  *scenarios.Hold
-	// controller, resource and until say what a lag or a held watch holds back.
+	fail      *scenarios.Fail
+	loseReply *scenarios.LoseReply
+	outage    *scenarios.Outage
+	crash     *scenarios.Crash
+	steps     []scenarios.Step
+	hold      *scenarios.Hold
+	// controller, resource and until say what a lag, a held watch, an outage or a reorder acts on.
 	controller, resource string
 	until                time.Duration
 }
@@ -54,12 +59,15 @@ type faults struct {
 	drawn     []scenarios.Departure
 	// counts numbers the actions that the seed may hold, as a departure would.
 	counts map[any]int
+	// turns counts each stand-in's turns, and turnAt gives the number of the one that an event would open.
+	turns  map[string]int
+	turnAt map[int]int
 }
 
 // plan is what faults will do to one call.
 type plan struct {
 	refusal, loseReply, crash *fault
-	interleaves               []*fault
+	interleaves, outages      []*fault
 }
 
 func (e *engine) arm(f *fault, nth, times int) *fault {
@@ -109,6 +117,9 @@ func (e *engine) matchFaults(c *call) (hold time.Duration) {
 		case f.crash != nil && c.plan.crash == nil:
 			c.plan.crash = f
 			f.times--
+		case f.outage != nil:
+			c.plan.outages = append(c.plan.outages, f)
+			f.times--
 		case f.kind == "interleave":
 			c.plan.interleaves = append(c.plan.interleaves, f)
 			f.times--
@@ -131,7 +142,7 @@ const shortHold = 100 * time.Millisecond
 
 func (e *engine) logFault(f *fault, event *replay.Event) {
 	e.log(event)
-	f.fired = f.fired || f.kind != "lag"
+	f.fired = f.fired || f.kind != "lag" && f.outage == nil
 	if f.kind == "hold" && (f.hold.Every || event.Fault.For <= shortHold && !f.hold.Relist) {
 		return
 	}
@@ -151,6 +162,11 @@ const excuse = 3 * time.Minute
 
 func (e *engine) refuse(c *call) {
 	f := c.plan.refusal
+	if how := f.fail.Connection; how != "" {
+		e.fired(f, c.process, c.pass, 0, fmt.Sprintf("the connection for %s is %s", callText(c.logged), how))
+		e.finish(c, &apiserver.Response{}, c.breakConnection(how))
+		return
+	}
 	e.fired(f, c.process, c.pass, 0, fmt.Sprintf("%s is refused with %d", callText(c.logged), f.fail.Code))
 	e.finish(c, &apiserver.Response{}, statusResponse(f.fail.Code, c.logged, time.Duration(f.fail.RetryAfter)))
 }
@@ -177,7 +193,7 @@ func (e *engine) crash(f *fault, when string) {
 
 // countFaults fills in the statistics, and returns the faults that never fired.
 func (e *engine) countFaults() []*fault {
-	idle := slices.DeleteFunc(slices.Clone(e.faults.armed), func(f *fault) bool { return f.fired })
+	idle := slices.DeleteFunc(slices.Clone(e.faults.armed), func(f *fault) bool { return f.fired || f.met.Load() })
 	e.stats.FaultsFired, e.stats.FaultsIdle = len(e.faults.armed)-len(idle), len(idle)
 	return idle
 }

@@ -86,7 +86,22 @@ func (e *engine) holdOfReconcile(p *Process, reconciler, key string, checked boo
 	})
 }
 
+// numberTurn counts a stand-in's turns as a hold does. Most write nothing, so the log cannot tell their numbers.
+func (e *engine) numberTurn(standIn string, checked bool) {
+	f, next := &e.faults, len(e.events)+1
+	if f.turns == nil {
+		f.turns, f.turnAt = map[string]int{}, map[int]int{}
+	}
+	if checked { // It was counted before it was held.
+		delete(f.turnAt, next)
+		return
+	}
+	f.turns[standIn]++
+	f.turnAt[next] = f.turns[standIn]
+}
+
 func (e *engine) holdOfTurn(standIn string, checked bool) time.Duration {
+	e.numberTurn(standIn, checked)
 	if !e.mayHold(checked) {
 		return 0
 	}

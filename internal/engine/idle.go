@@ -24,6 +24,8 @@ func (e *engine) reportIdleFaults() {
 		why := map[string]string{
 			"lag":         "no change was on its way to that watch meanwhile",
 			"expireWatch": "the controller had no such watch open; if it was still starting, put a wait before this step",
+			"outage":      "no controller had a watch open or made a call meanwhile",
+			"reorder":     "its manager made no cached list of two or more such objects",
 			"crash":       "the controller was not running",
 			"hold":        "nothing matched it",
 		}[f.kind]

@@ -20,6 +20,8 @@ var injectors = map[string]func(*engine, origin, scenarios.Step) error{
 	"crash":       (*engine).armCrash,
 	"lag":         (*engine).lag,
 	"expireWatch": (*engine).expireWatch,
+	"outage":      (*engine).armOutage,
+	"reorder":     (*engine).armReorder,
 	"stopKubelet": (*engine).stopKubelet,
 	"interleave":  (*engine).armInterleave,
 }
@@ -38,7 +40,8 @@ func (e *engine) armFail(from origin, step scenarios.Step) error {
 }
 
 func (e *engine) armLoseReply(from origin, step scenarios.Step) error {
-	return e.armOnCall(&fault{kind: "loseReply", origin: from}, step.LoseReply.Call, step.LoseReply.Times)
+	f := &fault{kind: "loseReply", origin: from, loseReply: step.LoseReply}
+	return e.armOnCall(f, step.LoseReply.Call, step.LoseReply.Times)
 }
 
 func (e *engine) armDelay(from origin, step scenarios.Step) error {

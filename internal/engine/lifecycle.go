@@ -68,7 +68,7 @@ func (p *Process) exited(err error, stopped *replay.Event) {
 	case err == nil:
 		p.orderly = true
 		p.kill()
-	case e.now() < p.excusedUntil && (c.program.Manager || p.terminated.Load() || e.departs()), errors.Is(err, ErrPanicked):
+	case p.excused() && (c.program.Manager || p.terminated.Load() || e.departs()), errors.Is(err, ErrPanicked):
 		// Exiting is a fair answer to a fault, and a cluster would start it again.
 		c.crash(restartDelay)
 	case invalid:

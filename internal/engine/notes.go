@@ -45,6 +45,7 @@ func (e *engine) logNotes(notes []note) {
 	if len(notes) > maxNotes {
 		e.inconclusive("limit", "%s made more than %d cached reads without a call or a pause", notes[maxNotes].process.Name(), maxNotes)
 	}
+	e.logReorders()
 	slices.SortStableFunc(notes, compareNotes)
 	for i, n := range notes {
 		repeated := i > 0 && n.event.Type == replay.Read && compareNotes(notes[i-1], n) == 0

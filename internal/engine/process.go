@@ -56,6 +56,8 @@ type Process struct {
 	// These are guarded by the engine's mutex.
 	queues   []*Queue
 	handlers map[string]http.Handler
+	// unreachableUntil is the end of the last outage that has refused it.
+	unreachableUntil time.Duration
 }
 
 func (p *Process) ownerName() string {

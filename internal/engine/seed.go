@@ -22,6 +22,11 @@ func (e *engine) armSeed() {
 		e.faults.random, e.faults.allowance = rand.New(rand.NewPCG(uint64(seed), 0)), holdsPerStep
 		e.faults.counts = map[any]int{}
 		e.faults.drawn = []scenarios.Departure{{Shuffle: e.seed}}
+		for _, spec := range e.Scenario.Controllers {
+			if e.Scenario.Version >= 2 {
+				e.reorder(&fault{kind: "reorder", controller: spec.Name})
+			}
+		}
 	}
 }
 

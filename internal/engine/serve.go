@@ -106,9 +106,14 @@ func (e *engine) serve(c *call) {
 		}
 	}
 	e.interleave(c)
+	for _, f := range c.plan.outages {
+		e.beginOutage(f)
+	}
 	switch {
 	case c.process.dead.Load():
 		e.serveDead(c)
+	case c.req != nil && c.process.Dial() != nil:
+		e.refuseConnection(c)
 	case c.plan.refusal != nil:
 		e.refuse(c)
 	case c.req == nil:
@@ -141,6 +146,9 @@ func (e *engine) finish(c *call, served *apiserver.Response, refusal *apiserver.
 		c.plan.loseReply.times--
 		e.fired(c.plan.loseReply, p, c.pass, 0, "the reply to "+callText(c.logged)+" is lost")
 		response, logged.Fault = statusResponse(http.StatusGatewayTimeout, c.logged, 0), "loseReply"
+		if how := c.plan.loseReply.loseReply.Connection; how != "" {
+			response = c.breakConnection(how)
+		}
 	}
 	describeAnswer(&logged, served, response)
 	event := c.attribute(&replay.Event{Type: replay.Called, Call: &logged})
@@ -161,9 +169,9 @@ func (e *engine) finish(c *call, served *apiserver.Response, refusal *apiserver.
 		e.serveDead(c)
 	case served.Takes > 0:
 		c.held = true
-		e.park(c, served.Takes, func() { e.answer(c, answer{response: response}) })
+		e.park(c, served.Takes, func() { e.answer(c, answer{response: response, err: c.broken}) })
 	default:
-		e.answer(c, answer{response: response})
+		e.answer(c, answer{response: response, err: c.broken})
 	}
 }
 

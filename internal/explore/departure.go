@@ -23,6 +23,8 @@ func callOf(d scenarios.Departure) *scenarios.Call {
 		return d.Crash.After
 	case d.Interleave != nil:
 		return &d.Interleave.Before
+	case d.Outage != nil:
+		return d.Outage.Before
 	}
 	return nil
 }
@@ -49,6 +51,8 @@ func lengthOf(d scenarios.Departure) *scenarios.Duration {
 		return &d.Hold.For
 	case d.Crash != nil:
 		return &d.Crash.DownFor
+	case d.Outage != nil:
+		return &d.Outage.For
 	}
 	return new(scenarios.Duration)
 }

@@ -35,6 +35,9 @@ var siteKinds = []kind{
 	{"unseen", (*space).unseen},
 	{"swap", (*space).swaps},
 	{"delay", (*space).delays},
+	{"disconnect", (*space).disconnects},
+	{"outage", (*space).outages},
+	{"reorder", (*space).reorders},
 }
 
 func kindNames() []string {
@@ -225,7 +228,7 @@ func (s *space) swaps(at site) []scenarios.Departure {
 	switch {
 	case at.Call != nil:
 		return holds(at, aTurn, aCall)
-	case at.Watch == nil:
+	case at.Reconcile != nil || at.StandIn != nil:
 		return holds(at, aTurn)
 	}
 	return nil
@@ -238,7 +241,7 @@ func (s *space) delays(at site) []scenarios.Departure {
 		return holds(at, s.lengths(at)...)
 	case at.StandIn != nil && len(s.Durations) == 0:
 		return holds(at, 10*time.Second)
-	case at.Watch == nil:
+	case at.Watch == nil && at.List == nil:
 		return holds(at, s.lengths(at)[0])
 	}
 	return nil

@@ -116,8 +116,11 @@ func (m *mutator) pick(sites []site) (move, bool) {
 	for tries := 0; m.tries(kind.name) && tries < 8; tries++ {
 		if departures := kind.at(m.space, oneOf(m.random, sites)); len(departures) > 0 {
 			longest := longestHold
-			if kind.name == "swap" {
+			switch kind.name {
+			case "swap":
 				longest = aTurn
+			case "outage":
+				longest = longestOutage
 			}
 			departure := oneOf(m.random, departures)
 			if m.random.IntN(2) == 0 {
@@ -156,6 +159,9 @@ func (m *mutator) sensible(moves []move) bool {
 		}
 		if one.departure.Hold != nil {
 			held += time.Duration(one.departure.Hold.For)
+		}
+		if one.departure.Outage != nil {
+			held += time.Duration(one.departure.Outage.For) + reconnectTime
 		}
 	}
 	return shuffles < 2 && (held <= longestHeld || len(m.Durations) > 0)

@@ -150,10 +150,10 @@ func TestFindingsDoNotDependOnWorkers(t *testing.T) {
 }
 
 func TestSmallBudgetTriesEveryKind(t *testing.T) {
-	result := search(t, explore.InProcess(widgets(careful)), oneWidget, explore.Options{Runs: 11})
-	want := []string{"conflict", "crash", "delay", "fail", "lag", "loseReply", "shuffle", "slow", "swap", "unseen"}
-	if got := slices.Sorted(maps.Keys(result.Tried)); !slices.Equal(got, want) || result.Runs != 11 {
-		t.Errorf("%d runs tried %v, want 11 and %v", result.Runs, got, want)
+	result := search(t, explore.InProcess(widgets(careful)), oneWidget, explore.Options{Runs: 13})
+	want := []string{"conflict", "crash", "delay", "disconnect", "fail", "lag", "loseReply", "outage", "shuffle", "slow", "swap", "unseen"}
+	if got := slices.Sorted(maps.Keys(result.Tried)); !slices.Equal(got, want) || result.Runs != 13 {
+		t.Errorf("%d runs tried %v, want 13 and %v", result.Runs, got, want)
 	}
 }
 

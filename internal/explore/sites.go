@@ -12,12 +12,13 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// site is one action of a run, at which another run can depart from it. One of its first four fields is set.
+// site is one action of a run, at which another run can depart from it. One of its first five fields is set.
 type site struct {
 	Call      *scenarios.Call          `json:"call,omitempty"`
 	Watch     *scenarios.WatchEvent    `json:"watch,omitempty"`
 	Reconcile *scenarios.ReconcileTurn `json:"reconcile,omitempty"`
 	StandIn   *scenarios.StandInTurn   `json:"standIn,omitempty"`
+	List      *scenarios.Reorder       `json:"list,omitempty"`
 
 	// Writes is set for a call that asks for a change, and Opens for the first such call of a pass.
 	Writes bool `json:"writes,omitempty"`
@@ -54,6 +55,8 @@ func (s site) controller() string {
 		return s.Watch.Controller
 	case s.Reconcile != nil:
 		return s.Reconcile.Controller
+	case s.List != nil:
+		return s.List.Controller
 	}
 	return ""
 }
@@ -64,6 +67,8 @@ func (s site) resource() string {
 		return s.Call.Resource
 	case s.Watch != nil:
 		return s.Watch.Resource
+	case s.List != nil:
+		return s.List.Resource
 	}
 	return ""
 }
@@ -78,6 +83,8 @@ func (s site) shape() string {
 		parts = append(parts, s.Reconcile.Reconciler)
 	case s.StandIn != nil:
 		parts = append(parts, s.StandIn.Name)
+	case s.List != nil:
+		parts = append(parts, "cached list")
 	}
 	return strings.Join(parts, " ")
 }
@@ -85,6 +92,7 @@ func (s site) shape() string {
 // surveyor counts a run's actions as the selectors of a schedule do.
 type surveyor struct {
 	events     []*replay.Event
+	turns      map[int]int
 	calls      map[scenarios.Call]int
 	reconciles map[scenarios.ReconcileTurn]int
 	others     map[[2]string]int
@@ -98,10 +106,11 @@ type surveyor struct {
 	sites   []site
 }
 
-// survey lists the sites of a run, up to its final settling.
-func survey(events []*replay.Event) []site {
+// survey lists the sites of a run, up to its final settling. Those of stand-ins need the numbers of their turns.
+func survey(events []*replay.Event, turns map[int]int) []site {
 	s := &surveyor{
-		events: events, calls: map[scenarios.Call]int{}, reconciles: map[scenarios.ReconcileTurn]int{}, others: map[[2]string]int{},
+		events: events, turns: turns,
+		calls: map[scenarios.Call]int{}, reconciles: map[scenarios.ReconcileTurn]int{}, others: map[[2]string]int{},
 		lastCause: map[[2]string]int{}, generated: map[string]bool{}, wrote: map[int]bool{}, showing: map[[2]string]int{}, writing: map[int]int{},
 	}
 	shapes, repeats, sinceSettled := map[string]int{}, map[[2]string]int{}, 0
@@ -183,12 +192,14 @@ func (s *surveyor) idle(event *replay.Event) bool {
 // siteOf returns the site at an event, and what it acts on.
 func (s *surveyor) siteOf(event *replay.Event) (found site, target string, ok bool) {
 	switch {
-	case event.Type == replay.Called && event.StandIn:
+	case event.Type == replay.Called && event.StandIn && s.turns[event.Seq] > 0:
 		key := [2]string{event.Actor}
 		s.others[key]++
-		return site{StandIn: &scenarios.StandInTurn{Name: event.Actor, Nth: s.others[key]}}, "", s.others[key] <= maxRepeats
+		return site{StandIn: &scenarios.StandInTurn{Name: event.Actor, Nth: s.turns[event.Seq]}}, "", s.others[key] <= maxRepeats
 	case event.Type == replay.Called && event.Hosted() && event.Call.Verb != "watch":
 		return s.callSite(event), event.Call.Ref.Name, true
+	case event.Type == replay.Read:
+		return s.listSite(event)
 	case event.Type == replay.Delivered:
 		key := [2]string{event.Actor, event.Seen[0].Resource}
 		if s.lastCause[key] == event.Delivery.Cause && s.repeatsDelivery(event) {
@@ -259,8 +270,8 @@ func aftermath(events []*replay.Event) []site {
 	if last == 0 {
 		return nil
 	}
-	sites := slices.DeleteFunc(survey(events), func(s site) bool {
-		return s.event.Seq <= last+1 || s.StandIn != nil || kinds.Incidental(s.resource())
+	sites := slices.DeleteFunc(survey(events, nil), func(s site) bool {
+		return s.event.Seq <= last+1 || kinds.Incidental(s.resource())
 	})
 	// Half go to what happens at once, and the rest are spread over what is left of the run.
 	picked := slices.Clone(sites[:min(len(sites), aftermathSize/2)])

@@ -84,7 +84,7 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 	w.runs++
 	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
 	if req.Survey {
-		reply.Sites = survey(result.Events)
+		reply.Sites = survey(result.Events, result.Turns)
 		named, _ := checks.Invariants(sc, w.program.Invariants) // the verdict has any error
 		for _, invariant := range named {
 			if !invariant.AllowIdle {

@@ -126,9 +126,6 @@ func (c *observedCache) List(ctx context.Context, list client.ObjectList, opts .
 	if seed := c.env.process.Seed(); seed != 0 {
 		rand.New(rand.NewPCG(uint64(seed), uint64(items.Len()))).Shuffle(items.Len(), sorted.swap)
 	}
-	if limit > 0 && limit < items.Len() {
-		items.SetLen(limit)
-	}
 
 	call := &replay.Call{Verb: "list", Ref: c.collectionOf(gvk, options.Namespace), Code: http.StatusOK}
 	if options.LabelSelector != nil {
@@ -136,6 +133,14 @@ func (c *observedCache) List(ctx context.Context, list client.ObjectList, opts .
 	}
 	if options.FieldSelector != nil {
 		call.Fields = strings.Join(slices.Sorted(strings.SplitSeq(options.FieldSelector.String(), ",")), ",")
+	}
+	if n := items.Len(); n > 1 && c.env.process.ReversesList(ctx, call) {
+		for i := range n / 2 {
+			sorted.swap(i, n-1-i)
+		}
+	}
+	if limit > 0 && limit < items.Len() {
+		items.SetLen(limit)
 	}
 	seen := make([]replay.Version, items.Len())
 	for i := range seen {

@@ -60,6 +60,8 @@ type Result struct {
 	State   *replay.State
 	// Departures is what a seed amounted to: with seed 0 and these added to the schedule, the run is the same.
 	Departures []scenarios.Departure
+	// Turns gives, by the Seq of a stand-in's call, the number of the turn that it opens.
+	Turns map[int]int
 	// Poisoned is set if a goroutine is still spinning, so that this process should be replaced.
 	Poisoned bool
 
@@ -122,6 +124,7 @@ func Run(p *Program, sc *scenarios.Scenario, opts Options) *Result {
 
 	run := engine.Run(config)
 	result.Events, result.State, result.Departures, result.Poisoned = run.Events, run.State, run.Departures, run.Poisoned
+	result.Turns = run.Turns
 	result.Verdict = *run.Events[len(run.Events)-1].Verdict
 	return result
 }

@@ -25,6 +25,10 @@ func JSON() ([]byte, error) {
 	call.Properties["verb"].Examples = anys(words.Verbs)
 	forms[reflect.TypeFor[scenarios.Call]()] = call
 
+	fail := schemaOf[scenarios.Fail](forms)
+	fail.Properties["connection"].Enum = anys(words.Connections)
+	forms[reflect.TypeFor[scenarios.Fail]()] = fail
+
 	rule := schemaOf[scenarios.PodRule](forms)
 	rule.Properties["outcome"].Enum = anys(words.PodOutcomes)
 	forms[reflect.TypeFor[scenarios.PodRule]()] = rule

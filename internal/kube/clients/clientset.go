@@ -3,6 +3,7 @@ package clients
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -52,6 +53,9 @@ func (r *reactors) unlocked() (relock func()) {
 
 func (r *reactors) react(action clienttesting.Action) (bool, runtime.Object, error) {
 	if action.GetResource().Version == "" {
+		if err := dial(r.backend); err != nil {
+			return true, nil, &url.Error{Op: "Get", URL: "https://" + host + "/apis", Err: err}
+		}
 		r.discover()
 		return true, nil, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"reflect"
 	"time"
 
@@ -50,7 +49,16 @@ func (d direct) call(ctx context.Context, req apiserver.Request, body runtime.Ob
 	}
 	for retries := 0; ; retries++ {
 		resp, err := d.attempt(ctx, req, body)
-		if err != nil {
+		switch {
+		case err == nil:
+		case repeatsAfter(&req, err) && retries < maxRetries:
+			if err := sleep(ctx, resetRetryAfter); err != nil {
+				return nil, err
+			}
+			continue
+		case repeatsAfter(&req, err) && req.Verb == apiserver.Watch:
+			return endedWatch(), nil
+		default:
 			return nil, err
 		}
 		for _, warning := range resp.Warnings {
@@ -65,10 +73,8 @@ func (d direct) call(ctx context.Context, req apiserver.Request, body runtime.Ob
 			dropKind(status)
 			return nil, &apierrors.StatusError{ErrStatus: *status}
 		}
-		select {
-		case <-time.After(time.Duration(status.Details.RetryAfterSeconds) * time.Second):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := sleep(ctx, time.Duration(status.Details.RetryAfterSeconds)*time.Second); err != nil {
+			return nil, err
 		}
 	}
 }
@@ -92,7 +98,7 @@ func (d direct) attempt(ctx context.Context, req apiserver.Request, body runtime
 		resp, err = d.backend.Call(ctx, &req)
 	}
 	if err != nil {
-		return nil, &url.Error{Op: string(req.Verb), URL: "https://" + host + "/" + req.Kind.Resource, Err: err}
+		return nil, transportError(&req, err)
 	}
 	return resp, nil
 }

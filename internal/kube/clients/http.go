@@ -24,6 +24,9 @@ func (d httpDoor) answer(r *http.Request) (*reply, error) {
 	case parts[0] == "apis" && len(parts) > 3:
 		return d.resource(r, schema.GroupVersion{Group: parts[1], Version: parts[2]}, parts[3:])
 	}
+	if err := dial(d.backend); err != nil {
+		return nil, err
+	}
 	return d.describe(r, parts), nil
 }
 

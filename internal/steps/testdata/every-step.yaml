@@ -15,3 +15,5 @@ steps:
   - stopKubelet: {node: a}
   - interleave: {before: {verb: get}, steps: [{wait: 1s}]}
   - delete: node/a
+  - outage: {for: 1s}
+  - reorder: {controller: c}

@@ -40,6 +40,8 @@ func Options() []sim.Option {
 		manager("late-eviction", setUpEvictor),
 		manager("shared-memory", setUpRenderers),
 		manager("leaked-goroutine", setUpGatherer),
+		manager("unsorted-names", setUpBalancer),
+		manager("no-status-made-terminal", setUpAnnouncer),
 	}
 }
 

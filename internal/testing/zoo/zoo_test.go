@@ -38,6 +38,8 @@ var caughtBy = map[string]string{
 	"leaked-goroutine":        "no-goroutine-leak",
 	"lost-reply-duplicate":    "same-outcome",
 	"missing-watch":           "no-lost-wakeup",
+	"no-status-made-terminal": "same-outcome",
+	"unsorted-names":          "converges",
 	"shared-memory":           "same-outcome",
 	"stale-duplicate":         "same-outcome",
 	"stuck-finalizer":         "deletions-finish",
@@ -199,7 +201,7 @@ func symptoms(results ...*explore.Result) []string {
 
 func TestThreeShardsFindWhatOneSearchFinds(t *testing.T) {
 	const shards = 3
-	runs := runsOr(t, 150)
+	runs := runsOr(t, 180)
 	eachSpecimen(t, true, func(t *testing.T, sc *scenarios.Scenario) {
 		if os.Getenv("ZOO_RUNS") == "" && sc.Name != "cloud-duplicate" && sc.Name != "stuck-finalizer" {
 			t.Skip("set ZOO_RUNS for the whole zoo")
