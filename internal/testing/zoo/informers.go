@@ -35,11 +35,12 @@ func onAnyEvent(enqueue func(object any)) cache.ResourceEventHandlerFuncs {
 	return cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, object any) { enqueue(object) }, DeleteFunc: enqueue}
 }
 
-func (l loop) run(ctx context.Context, sync func(name string) error) {
+func (l loop) run(ctx context.Context, sync func(name string) error, handlers ...cache.DoneChecker) {
 	context.AfterFunc(ctx, l.queue.ShutDown)
 	l.factory.Start(ctx.Done())
 	defer l.factory.Shutdown()
 	l.factory.WaitForCacheSync(ctx.Done())
+	cache.WaitFor(ctx, "", handlers...) // Otherwise they race with the first sync, and a busy machine shows it.
 	for {
 		name, stopped := l.queue.Get()
 		if stopped || ctx.Err() != nil {
@@ -103,7 +104,8 @@ func runRosterKeeper(ctx context.Context, env sim.Env, s settings) error {
 			l.queue.Add("roster")
 		}
 	}
-	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, DeleteFunc: enqueue}); err != nil {
+	handler, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, DeleteFunc: enqueue})
+	if err != nil {
 		return err
 	}
 	l.queue.Add("roster")
@@ -124,6 +126,6 @@ func runRosterKeeper(ctx context.Context, env sim.Env, s settings) error {
 		roster.Data = map[string]string{"pods": strings.Join(names, ",")}
 		_, err = configMaps.Update(ctx, roster, metav1.UpdateOptions{})
 		return err
-	})
+	}, handler.HasSyncedChecker())
 	return nil
 }
