@@ -135,6 +135,11 @@ type Call struct {
 	Sent int `json:"sent,omitempty"`
 	// Origin is the pass that started the calling goroutine, if that pass has since ended.
 	Origin int `json:"origin,omitempty"`
+	// Source is the controller's file and line that made the call or the read, relative to its module,
+	// such as "internal/controller/web.go:52". Informers' and recorders' calls have none.
+	// CalledFrom is the controller's next line up the stack, which tells the users of one helper apart.
+	Source     string `json:"source,omitempty"`
+	CalledFrom string `json:"calledFrom,omitempty"`
 
 	// Code is the HTTP status that the caller got, [CodeGaveUp] or [CodeNoConnection].
 	// Reason and Message explain a refusal.

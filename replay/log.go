@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"time"
 )
 
@@ -60,7 +61,7 @@ func (l *Log) Verdict() *Verdict {
 }
 
 // FirstDifference returns the Seq of the first event in which two logs differ, or 0 if there
-// is none. Headers are not compared, and a truncated log is compared as far as it goes.
+// is none. Headers and the places of code are not compared, and a truncated log is compared as far as it goes.
 func FirstDifference(a, b *Log) int {
 	if len(a.Events) > len(b.Events) {
 		a, b = b, a
@@ -79,8 +80,8 @@ func FirstDifference(a, b *Log) int {
 
 // sameJSON compares what two lines hold once they have been written and read again.
 func sameJSON(a, b eventLine) bool {
-	textA, errA := json.Marshal(a)
-	textB, errB := json.Marshal(b)
+	textA, errA := placeless(a)
+	textB, errB := placeless(b)
 	if errA != nil || errB != nil {
 		return false
 	}
@@ -90,4 +91,19 @@ func sameJSON(a, b eventLine) bool {
 	// Invalid UTF-8 is spelled one way when first written, and another after being read.
 	var readA, readB eventLine
 	return decode(textA, &readA) == nil && decode(textB, &readB) == nil && reflect.DeepEqual(readA, readB)
+}
+
+var lineNumber = regexp.MustCompile(`\.go:\d+`)
+
+// placeless encodes a line without where in its code a controller was, since moving code changes no behaviour.
+func placeless(line eventLine) ([]byte, error) {
+	if line.Call != nil {
+		call := *line.Call
+		call.Source, call.CalledFrom, line.Call = "", "", &call
+	}
+	text, err := json.Marshal(line)
+	if line.Stack != nil || line.Verdict != nil {
+		text = lineNumber.ReplaceAll(text, []byte(".go"))
+	}
+	return text, err
 }

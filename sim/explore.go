@@ -24,6 +24,10 @@ type Search struct {
 	Seed int64
 	// Out is the folder that failures are written to. It is testdata/failures if left out.
 	Out string
+	// Accepted is a folder of failures that an earlier search wrote. They are counted, and do not fail the test.
+	Accepted string
+	// Strict fails the test on a warning, which is otherwise only logged.
+	Strict bool
 }
 
 // WithSearch sets the size and seed of [Explore]'s searches, and where they leave failures.
@@ -71,7 +75,7 @@ func exploreScenario(t *testing.T, program *runner.Program, scenario *scenarios.
 	}
 	search := program.Search
 	result, err := explore.Search(t.Context(), explore.InProcess(program), scenario, explore.Options{
-		Runs: search.Runs, Seed: search.Seed, Out: search.Out,
+		Runs: search.Runs, Seed: search.Seed, Out: search.Out, Accepted: search.Accepted, Strict: search.Strict,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -56,7 +57,9 @@ func (p *Process) newCall(pass *Pass, logged *replay.Call) *call {
 // Call implements [apiserver.Backend].
 func (p *Process) Call(ctx context.Context, req *apiserver.Request) (*apiserver.Response, error) {
 	c := p.newCall(p.passOf(ctx), describe(req))
-	c.req = req
+	if c.req = req; !c.isBackground() {
+		c.logged.Source, c.logged.CalledFrom = callsite.Here()
+	}
 	got := p.wait(ctx, c)
 	return got.response, got.err
 }

@@ -62,8 +62,13 @@ func (e *engine) logNotes(notes []note) {
 	}
 }
 
-// lastReads holds the last cached read that differed, for each thing that was asked for.
-type lastReads map[readKey]*replay.Event
+// lastReads holds the last cached read that differed, for each thing that a line asked for.
+type lastReads map[readAt]*replay.Event
+
+type readAt struct {
+	readKey
+	source, calledFrom string
+}
 
 type readKey struct {
 	ref            replay.Ref
@@ -72,7 +77,7 @@ type readKey struct {
 
 // share makes a read that found nothing new point to the earlier one's parts, so that polling adds little to the log.
 func (r lastReads) share(read *replay.Event) {
-	key := readKey{read.Call.Ref, read.Call.Labels, read.Call.Fields}
+	key := readAt{readKey{read.Call.Ref, read.Call.Labels, read.Call.Fields}, read.Call.Source, read.Call.CalledFrom}
 	if last := r[key]; last != nil && *last.Call == *read.Call && slices.Equal(last.Seen, read.Seen) {
 		read.Call, read.Seen = last.Call, last.Seen
 	} else {

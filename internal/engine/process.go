@@ -13,6 +13,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
+	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -122,6 +123,7 @@ func (p *Process) Shared(name string, create func() any) any {
 
 // NoteRead logs a read from a cache.
 func (p *Process) NoteRead(ctx context.Context, call *replay.Call, seen []replay.Version) {
+	call.Source, call.CalledFrom = callsite.Here()
 	p.note(note{pass: p.passOf(ctx), event: &replay.Event{Type: replay.Read, Call: call, Seen: seen}})
 }
 

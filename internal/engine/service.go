@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -43,6 +44,7 @@ func (p *Process) CallService(ctx context.Context, logged *replay.Call, do func(
 		p.complain(&p.engine.misuse, fmt.Sprintf("controller %s: %v", p.Name(), err))
 		return err
 	}
+	logged.Source, logged.CalledFrom = callsite.Here()
 	request := p.newCall(p.passOf(ctx), logged)
 	if got := p.wait(ctx, request); got.err != nil {
 		return got.err

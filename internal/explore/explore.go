@@ -35,6 +35,10 @@ type Options struct {
 	// Out is the folder for failures. It is made when the first is found.
 	Out   string
 	Shard Shard
+	// SelfContained writes every object into a failure's file, where it would refer to the scenario's own files.
+	SelfContained bool
+	// Accepted is a folder of saved failures. What they still show is counted, and not reported.
+	Accepted string
 	// FailFast ends the search at the first run that does not pass.
 	FailFast bool
 	// Strict counts a warning as a violation.
@@ -75,8 +79,9 @@ type Result struct {
 	Scenario string         `json:"scenario"`
 	Outcome  replay.Outcome `json:"outcome"`
 	// Failures has one entry for each cause, the worst first. So has Warnings, which leaves the outcome as it is.
-	Failures []*Failure `json:"failures,omitempty"`
-	Warnings []*Failure `json:"warnings,omitempty"`
+	Failures []*Failure  `json:"failures,omitempty"`
+	Warnings []*Failure  `json:"warnings,omitempty"`
+	Accepted []*Accepted `json:"accepted,omitempty"`
 	// Findings say why the search as a whole is invalid or inconclusive.
 	Findings []replay.Finding `json:"findings,omitempty"`
 
@@ -91,6 +96,8 @@ type Result struct {
 	// step could not be carried out, such as a patch of something that a fault kept from being made.
 	Inconclusive int `json:"inconclusive,omitempty"`
 	Unplayable   int `json:"unplayable,omitempty"`
+	// FirstUnplayable says which step it was in the first such run, and why.
+	FirstUnplayable string `json:"firstUnplayable,omitempty"`
 	// Stats are summed over the runs.
 	Stats       replay.Stats `json:"stats"`
 	Interrupted bool         `json:"interrupted,omitempty"`
@@ -104,11 +111,15 @@ type Result struct {
 // Failure is one cause of runs that did not pass, or that warned.
 type Failure struct {
 	Finding replay.Finding `json:"finding"`
+	// Code says where in the controller to look.
+	Code []report.Pointer `json:"code,omitempty"`
 	// Also holds other ways in which the same cause showed.
 	Also []replay.Finding `json:"also,omitempty"`
 	// File is the shrunk scenario, and LogFile its log.
 	File    string `json:"file"`
 	LogFile string `json:"logFile"`
+	// Edited is the file that File would have replaced, had it not been edited.
+	Edited string `json:"edited,omitempty"`
 	// FirstRun is the run that found it, from 1, After how long that took, and Runs how many failed so.
 	FirstRun int           `json:"firstRun"`
 	After    time.Duration `json:"after"`

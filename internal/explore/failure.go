@@ -75,7 +75,7 @@ func blames(f replay.Finding) bool { return f.Outcome == replay.Violated || f.Ou
 func (s *search) confirm(ctx context.Context, one *suspect) (*inquiry, error) {
 	q := &inquiry{suspect: one, shrinker: &shrinker{
 		dispatcher: s.dispatcher, best: one.trial, finding: one.Finding, patience: 1,
-		needsDeparture: one.departed, needsSound: one.sound, strict: !s.generated,
+		needsDeparture: one.departed, needsSound: one.sound, strict: !s.generated, keepsFiles: len(s.references()) > 0,
 		tried: func() { s.report("shrink") },
 	}}
 	if !blames(one.Finding) {
@@ -198,7 +198,13 @@ func (s *search) close(ctx context.Context, q *inquiry) error {
 			repeats = q.repeats
 		}
 		q.Finding.Details = slices.Concat(q.Finding.Details, repeats.Account())
-		return s.save(q.Failure, sc, log)
+		var faultFree *replay.Log
+		if t.Schedule, t.Checks = nil, nil; q.departed && blames(q.Finding) {
+			if faultFree, err = s.logged(ctx, t); err != nil {
+				return err
+			}
+		}
+		return s.save(q.Failure, sc, log, faultFree)
 	}
 	repeats.Runs++
 	return s.unconfirmed(q.suspect, log, repeats)
@@ -213,7 +219,7 @@ func (s *search) unconfirmed(one *suspect, log *replay.Log, repeats gate.Repeats
 	}
 	if one.Finding.Outcome == replay.Warned {
 		one.Finding.Details = slices.Concat(one.Finding.Details, []string{""}, repeats.Unconfirmed().Details)
-		return s.save(one.Failure, sc, log)
+		return s.save(one.Failure, sc, log, nil)
 	}
 	seen := redacted(one.Finding, log)
 	for _, earlier := range s.result.Failures {
@@ -223,17 +229,17 @@ func (s *search) unconfirmed(one *suspect, log *replay.Log, repeats gate.Repeats
 		}
 	}
 	one.Finding, one.Also = repeats.Unconfirmed(), []replay.Finding{seen}
-	return s.save(one.Failure, sc, log)
+	return s.save(one.Failure, sc, log, nil)
 }
 
 // reportOf sets a finding beside its events, with Secrets' values taken out.
-func reportOf(finding replay.Finding, log *replay.Log) report.Result {
+func reportOf(finding replay.Finding, log, faultFree *replay.Log) report.Result {
 	verdict := &replay.Verdict{Outcome: finding.Outcome, Findings: []replay.Finding{finding}}
-	return report.NewResult(log, report.Options{Verdict: verdict})
+	return report.NewResult(log, report.Options{Verdict: verdict, FaultFree: faultFree})
 }
 
 func redacted(finding replay.Finding, log *replay.Log) replay.Finding {
-	return reportOf(finding, log).Findings[0].Finding
+	return reportOf(finding, log, nil).Findings[0].Finding
 }
 
 // asFile turns a trial into an ordinary scenario.

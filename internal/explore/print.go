@@ -52,7 +52,10 @@ func (r *Result) account(f *Failure) []string {
 	for _, other := range f.Also {
 		lines = append(lines, fmt.Sprintf("also seen as %s: %s", other.Name, other.Message))
 	}
-	found := fmt.Sprintf("found in run %d, and in %s in all", f.FirstRun, words.Count(f.Runs, "run"))
+	found := fmt.Sprintf("found in run %d", f.FirstRun)
+	if f.Runs > 1 {
+		found += fmt.Sprintf(", and in %d runs in all", f.Runs)
+	}
 	if f.Shrunk != f.Found {
 		found += fmt.Sprintf("; shrunk to %s", f.Shrunk)
 	}
@@ -61,6 +64,9 @@ func (r *Result) account(f *Failure) []string {
 		lines = append(lines, "shrinking was cut short by the interruption")
 	} else if f.OutOfTime {
 		lines = append(lines, fmt.Sprintf("shrinking used up its share of %s; --shrink-time allows more", r.options.ShrinkTime))
+	}
+	if f.Edited != "" {
+		lines = append(lines, f.Edited+" has been edited, so it was left as it is")
 	}
 	return append(lines, "its log is "+f.LogFile)
 }
@@ -99,6 +105,13 @@ func (r *Result) summary() []string {
 		lines = append(lines, fmt.Sprintf("%s and %s, confirmed and shrunk in %s",
 			words.Count(len(r.Failures), "failure"), words.Count(len(r.Warnings), "warning"), rounded(r.Shrinking)))
 	}
+	for _, accepted := range r.Accepted {
+		if accepted.Gone {
+			lines = append(lines, "gone: "+accepted.File+" no longer fails; keep it as a regression test")
+		} else {
+			lines = append(lines, fmt.Sprintf("accepted, and seen in %s: %s", words.Count(accepted.Runs, "run"), accepted.File))
+		}
+	}
 	if r.Interrupted {
 		lines = append(lines, "the search was interrupted")
 	}
@@ -114,7 +127,7 @@ func (r *Result) summary() []string {
 		text string
 	}{
 		{r.IdleRuns, "had a fault or departure that never took effect"},
-		{r.Unplayable, "had a step that could not be carried out"},
+		{r.Unplayable, "had a step that could not be carried out, such as: " + words.Shorten(r.FirstUnplayable, 300)},
 		{r.Inconclusive, "could not be judged"},
 	} {
 		if note.runs > 0 {

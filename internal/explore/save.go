@@ -20,19 +20,22 @@ import (
 var unfitForNames = regexp.MustCompile(`[^\pL\pN_]+`)
 
 // save adds a failure or a warning to the result, and writes its scenario and log.
-func (s *search) save(failure *Failure, sc *scenarios.Scenario, log *replay.Log) error {
+func (s *search) save(failure *Failure, sc *scenarios.Scenario, log, faultFree *replay.Log) (err error) {
 	stem := s.stem(failure.Finding)
-	failure.report, failure.Shrunk = reportOf(failure.Finding, log), sizeOf(sc)
-	failure.Finding = failure.report.Findings[0].Finding
+	failure.report, failure.Shrunk = reportOf(failure.Finding, log, faultFree), sizeOf(sc)
+	failure.Finding, failure.Code = failure.report.Findings[0].Finding, failure.report.Findings[0].Code
 	if failure.Finding.Outcome == replay.Warned {
 		s.result.Warnings = append(s.result.Warnings, failure)
 	} else {
 		s.result.Failures = append(s.result.Failures, failure)
 	}
-	failure.File, failure.LogFile = stem+".yaml", stem+".jsonl"
-	if err := s.write(failure.File, preamble(failure, sc), sc); err != nil {
+	if failure.File, err = s.write(stem, preamble(failure, sc), sc); err != nil {
 		return err
 	}
+	if failure.File != stem+".yaml" {
+		failure.Edited = stem + ".yaml"
+	}
+	failure.LogFile = strings.TrimSuffix(failure.File, ".yaml") + ".jsonl"
 	return wholefile.Write(failure.LogFile, func(w io.Writer) error {
 		_, err := log.WriteTo(w)
 		return err
@@ -46,18 +49,52 @@ func (s *search) stem(found replay.Finding) string {
 	return filepath.Join(s.options.Out, fmt.Sprintf("%s-%08x", name, uint32(s.id+hash(symptom(found)))))
 }
 
-func (s *search) write(path, comment string, sc *scenarios.Scenario) error {
-	text, err := sc.YAML()
-	if err != nil {
-		return err
-	}
+// maxCopies bounds the edited files of one name that a new one steps aside for.
+const maxCopies = 1000
+
+// write saves a scenario under the first name from stem that no edited file has.
+func (s *search) write(stem string, comment []string, sc *scenarios.Scenario) (path string, err error) {
 	if err := os.MkdirAll(s.options.Out, 0o777); err != nil {
-		return err
+		return "", err
 	}
-	return wholefile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(append([]byte(comment), text...))
+	path = stem + ".yaml"
+	for n := 2; edited(path); n++ {
+		if path = fmt.Sprintf("%s-%d.yaml", stem, n); n > maxCopies {
+			return "", fmt.Errorf("cannot write %s.yaml: it and %d files named after it are not the search's own", stem, maxCopies-1)
+		}
+	}
+	body, err := referring(sc, s.references(), path)
+	if err != nil {
+		return "", err
+	}
+	var text []byte
+	for _, line := range comment {
+		text = append(text, strings.TrimSpace("# "+words.Printable(line))+"\n"...)
+	}
+	return path, wholefile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(stamped(append(text, body...)))
 		return err
 	})
+}
+
+const stampStart = "# A search may replace this file until it is edited. Checksum: "
+
+// stamped adds the last line by which a search knows a file that is still as it was written.
+func stamped(text []byte) []byte {
+	return fmt.Appendf(bytes.Clone(text), "%s%08x\n", stampStart, uint32(hash(string(text))))
+}
+
+// edited reports whether there is something at path other than a file as a search wrote it.
+func edited(path string) bool {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	if wholefile.Special(path) {
+		return true
+	}
+	text, err := os.ReadFile(path)
+	stamp := bytes.LastIndex(text, []byte(stampStart))
+	return err != nil || stamp < 0 || !bytes.Equal(stamped(text[:stamp]), text)
 }
 
 // announce tells of a new suspect, and saves it as it is, so that a search that is killed loses nothing.
@@ -66,9 +103,8 @@ func (s *search) announce(one *suspect) error {
 	if err != nil {
 		return err
 	}
-	one.draft = s.stem(one.Finding) + ".unshrunk.yaml"
-	comment := "# A run that broke " + words.Printable(one.Finding.Name) + ". The search replaces this file once it has shrunk it.\n"
-	if err := s.write(one.draft, comment, sc); err != nil || s.options.Found == nil {
+	comment := []string{"A run that broke " + one.Finding.Name + ", before it was confirmed or shrunk."}
+	if one.draft, err = s.write(s.stem(one.Finding)+".unshrunk", comment, sc); err != nil || s.options.Found == nil {
 		return err
 	}
 	log, err := replay.ReadLog(bytes.NewReader(one.log))
@@ -83,6 +119,9 @@ func (s *search) announce(one *suspect) error {
 
 func (s *search) removeDrafts() error {
 	for _, one := range s.suspects {
+		if edited(one.draft) {
+			continue
+		}
 		if err := os.Remove(one.draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -91,9 +130,12 @@ func (s *search) removeDrafts() error {
 }
 
 // preamble is the comment that says what a saved scenario shows.
-func preamble(failure *Failure, sc *scenarios.Scenario) string {
-	lines := []string{failure.Finding.Name + ": " + failure.Finding.Message, ""}
-	if len(sc.Schedule) == 0 {
+func preamble(failure *Failure, sc *scenarios.Scenario) []string {
+	lines := []string{failure.Finding.Name + ": " + failure.Finding.Message}
+	for _, other := range failure.Also {
+		lines = append(lines, fmt.Sprintf("Also seen as %s (%s): %s", other.Name, symptomID(other), other.Message))
+	}
+	if lines = append(lines, ""); len(sc.Schedule) == 0 {
 		lines = append(lines, "It needs no departure from the plain run.")
 	} else {
 		lines = append(lines, "The schedule below departs from the plain run:")
@@ -101,12 +143,7 @@ func preamble(failure *Failure, sc *scenarios.Scenario) string {
 			lines = append(lines, "  - "+departure.String())
 		}
 	}
-	lines = append(lines, "", fmt.Sprintf("Found by exploring %s, and shrunk from %s.", sc.Name, failure.Found))
-	var comment strings.Builder
-	for _, line := range lines {
-		comment.WriteString(strings.TrimSpace("# "+words.Printable(line)) + "\n")
-	}
-	return comment.String()
+	return append(lines, "", fmt.Sprintf("Found by exploring %s, and shrunk from %s.", sc.Name, failure.Found))
 }
 
 // String gives a form such as "5 steps, 2 objects and 1 departure".

@@ -35,10 +35,11 @@ type search struct {
 	sweep                  [][]move
 	mutator                *mutator
 	// suspects are in the order that they were found. symptoms and accepted are keyed by symptom.
-	suspects  []*suspect
-	symptoms  map[string]*suspect
-	accepted  map[string]*Accepted
-	mustJudge []string
+	suspects   []*suspect
+	symptoms   map[string]*suspect
+	accepted   map[string]*Accepted
+	references func() []reference
+	mustJudge  []string
 	// departed counts the runs in which a departure took effect, and flawless those with no idle fault.
 	departed, flawless, hangs int
 	plainFaults               int
@@ -58,7 +59,8 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 		options.ShrinkTime = min(DefaultShrinkTime, max(cmp.Or(options.Time, DefaultShrinkTime), leastShrinkTime))
 	}
 	s := &search{
-		options: options, began: time.Now(), generated: sc.Generated, symptoms: map[string]*suspect{},
+		options: options, began: time.Now(), generated: sc.Generated,
+		symptoms: map[string]*suspect{}, accepted: map[string]*Accepted{},
 		plain:  trial{Schedule: sc.Schedule, Checks: exploringChecks(sc)},
 		result: &Result{Scenario: sc.Name, Tried: map[string]int{}, Stats: replay.Stats{Judged: map[string]int{}}},
 	}
@@ -75,7 +77,15 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 	if s.dispatcher, err = newDispatcher(executor, base); err != nil {
 		return nil, err
 	}
-	err = s.run(ctx, space)
+	s.references = sync.OnceValue(func() []reference {
+		if options.SelfContained || sc.Path == "" {
+			return nil
+		}
+		return referencesOf(sc.Path)
+	})
+	if err = s.runAccepted(ctx); err == nil {
+		err = s.run(ctx, space)
+	}
 	if s.result.Interrupted = ctx.Err() != nil; s.result.Interrupted && errors.Is(err, ctx.Err()) {
 		err = nil
 	}

@@ -29,6 +29,8 @@ type shrinker struct {
 	// needsSound is set for a warning from a run that passed, as every smaller one then must.
 	needsSound bool
 	strict     bool
+	// keepsFiles cuts the objects of one file together, so that the result can refer to the file.
+	keepsFiles bool
 	// byChance is set if equal runs differ. A variant then has patience runs in which to break the same check.
 	byChance bool
 	patience int
@@ -247,7 +249,11 @@ func (s *shrinker) cutChunks(ctx context.Context, total, size int, cut func(*cut
 			candidate := s.best
 			*cut(&candidate.Without) = slices.Concat(*cut(&s.best.Without), chunk)
 			candidate.Without.Steps = keepingPauses(s.base.Steps, candidate.Without.Steps)
-			if len(*cut(&candidate.Without)) > len(*cut(&s.best.Without)) {
+			if s.keepsFiles {
+				candidate.Without.Objects = wholeFiles(s.base, candidate.Without.Objects)
+			}
+			repeated := len(candidates) > 0 && slices.Equal(*cut(&candidate.Without), *cut(&candidates[len(candidates)-1].Without))
+			if len(*cut(&candidate.Without)) > len(*cut(&s.best.Without)) && !repeated {
 				candidates, chunkOf = append(candidates, candidate), append(chunkOf, i)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -35,7 +36,7 @@ func (s *search) note(t trial, reply *Reply, departed bool) error {
 		if found.Outcome != replay.Warned && found.Outcome != reply.Verdict.Outcome {
 			break
 		}
-		if accepted := s.accepted[symptom(found)]; accepted != nil {
+		if accepted := s.acceptedAs(found); accepted != nil {
 			accepted.Runs++
 			continue
 		}
@@ -74,7 +75,7 @@ func (s *search) suspected() (failures, warnings int) {
 
 // fails reports whether a finding keeps the search from passing.
 func (s *search) fails(found replay.Finding) bool {
-	return s.accepted[symptom(found)] == nil && (found.Outcome != replay.Warned || s.options.Strict)
+	return found.Outcome != replay.Warned || s.options.Strict
 }
 
 // stoppedFast reports whether a search that ends at its first failure has met it.
@@ -101,9 +102,7 @@ var byUrgency = []replay.Outcome{replay.Violated, replay.Nondeterministic, repla
 func worstFirst(a, b *Failure) int {
 	return cmp.Or(
 		cmp.Compare(slices.Index(byUrgency, a.Finding.Outcome), slices.Index(byUrgency, b.Finding.Outcome)),
-		cmp.Compare(harm(b.Finding), harm(a.Finding)),
+		cmp.Compare(checks.Harm(a.Finding), checks.Harm(b.Finding)),
 		cmp.Compare(a.FirstRun, b.FirstRun),
 	)
 }
-
-func harm(replay.Finding) int { return 0 }

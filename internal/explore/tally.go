@@ -21,7 +21,10 @@ func (s *search) count(moves []move, verdict replay.Verdict) {
 	}
 	switch {
 	case s.unplayable(verdict):
-		r.Unplayable++
+		if r.Unplayable++; r.Unplayable == 1 {
+			known := &replay.Log{Header: replay.Header{Scenario: s.text}}
+			r.FirstUnplayable = redacted(deciding(verdict), known).Message
+		}
 		return
 	case verdict.Outcome == replay.Inconclusive:
 		if r.Inconclusive++; deciding(verdict).Name == "hang" {
@@ -67,6 +70,8 @@ func (s *search) conclude() {
 		switch {
 		case r.Interrupted:
 			unjudged("interrupted", "the search was stopped before its end.")
+		case !s.plainPassed && len(s.accepted) > 0:
+			unjudged("nothing-explored", "the plain run shows an accepted failure, so nothing can be searched around it; fix or waive that.")
 		case s.flawless == 0:
 			unjudged("fault-never-fired", "a fault of the scenario never fired in any run; run the file by itself to see which.")
 		case s.departed == 0:

@@ -15,6 +15,17 @@ type difference struct {
 	old, new reflect.Value
 }
 
+// String gives a form such as "spec.replicas: 1 → 2".
+func (d difference) String() string {
+	switch {
+	case !d.old.IsValid():
+		return d.path + ": added " + compact(d.new.Interface())
+	case !d.new.IsValid():
+		return d.path + ": removed " + compact(d.old.Interface())
+	}
+	return d.path + ": " + compact(d.old.Interface()) + " → " + compact(d.new.Interface())
+}
+
 // differences compares with go-cmp. Its own rendering spells out Go types and varies its spacing
 // on purpose, so the differences are collected by path instead.
 func differences(before, after any) []difference {

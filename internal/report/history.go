@@ -24,6 +24,11 @@ type Row struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Failed marks a fault, a refusal or an error.
 	Failed bool `json:"failed,omitempty"`
+	// Source is the controller's line that made a call or a read.
+	Source string `json:"source,omitempty"`
+	// Fields says what a write changed, and Times how many like events the row stands for, if more than one.
+	Fields []string `json:"fields,omitempty"`
+	Times  int      `json:"times,omitempty"`
 	// OmittedBefore counts the cited events that were left out just before this one.
 	OmittedBefore int `json:"omittedBefore,omitempty"`
 }
@@ -55,11 +60,21 @@ func (h *history) row(e *replay.Event) Row {
 	switch e.Type {
 	case replay.Began:
 		outcome = h.wakes(e.Reconcile.Causes)
+	case replay.Stepped:
+		if e.Step != nil && e.Step.Number == 0 { // one of the schedule's, which has no number
+			action = "someone else: " + e.Step.Text
+		}
 	case replay.Read:
-		outcome += h.staleness(e)
+		if missed := h.staleness(e); missed != "" {
+			outcome += "; stale: " + missed
+		}
+	}
+	source := ""
+	if e.Call != nil {
+		source = e.Call.Source
 	}
 	return Row{
-		Seq: e.Seq, At: e.At, Type: e.Type, Actor: e.Actor, Namespace: subject(e).Namespace,
+		Seq: e.Seq, At: e.At, Type: e.Type, Actor: e.Actor, Namespace: subject(e).Namespace, Source: source,
 		Action: h.secrets.text(action), Outcome: h.secrets.text(outcome),
 		Failed: e.Fault != nil || e.Call != nil && e.Call.Failed() && e.Type != replay.Read || e.Result != nil && len(e.Result.Errors) > 0 ||
 			e.Type == replay.Panicked || e.Type == replay.Leaked || e.Type == replay.Unsettled,
@@ -118,16 +133,16 @@ func (h *history) wake(cause replay.Cause) string {
 func (h *history) staleness(read *replay.Event) string {
 	if len(read.Seen) == 0 && read.Call.Verb == "get" {
 		if last, ok := h.lastWrite(read.Call.Ref, read.Seq); ok && !last.deleted {
-			return fmt.Sprintf("; stale: it was stored at #%d", last.seq)
+			return fmt.Sprintf("it was stored at #%d", last.seq)
 		}
 	}
 	for _, seen := range read.Seen {
 		last, ok := h.lastWrite(seen.Ref, read.Seq)
 		switch {
 		case ok && last.deleted:
-			return fmt.Sprintf("; stale: %s was deleted at #%d", seen.Ref, last.seq)
+			return fmt.Sprintf("%s was deleted at #%d", seen.Ref, last.seq)
 		case ok && last.version != seen.ResourceVersion:
-			return fmt.Sprintf("; stale: %s changed at #%d", seen.Ref, last.seq)
+			return fmt.Sprintf("%s changed at #%d", seen.Ref, last.seq)
 		}
 	}
 	return ""

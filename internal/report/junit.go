@@ -27,13 +27,14 @@ type junitSuites struct {
 }
 
 type junitCase struct {
-	Name    string        `xml:"name,attr"`
-	Class   string        `xml:"classname,attr"`
-	File    string        `xml:"file,attr,omitempty"`
-	Time    string        `xml:"time,attr"`
-	Failure *junitProblem `xml:"failure"`
-	Error   *junitProblem `xml:"error"`
-	Output  string        `xml:"system-out,omitempty"`
+	Name     string        `xml:"name,attr"`
+	Class    string        `xml:"classname,attr"`
+	File     string        `xml:"file,attr,omitempty"`
+	Time     string        `xml:"time,attr"`
+	Failure  *junitProblem `xml:"failure"`
+	Error    *junitProblem `xml:"error"`
+	Output   string        `xml:"system-out,omitempty"`
+	Warnings string        `xml:"system-err,omitempty"`
 }
 
 type junitProblem struct {
@@ -44,6 +45,7 @@ type junitProblem struct {
 
 // JUnit writes the results as JUnit XML. A violation is a failure, and any other outcome
 // but a pass is an error: nothing is marked as skipped, which a dashboard would show as green.
+// Warnings are listed in system-err.
 func JUnit(w io.Writer, results []Result) error {
 	var suites junitSuites
 	counts, seconds := junitCounts{Name: "reconsim", Tests: len(results)}, 0.0
@@ -59,6 +61,9 @@ func JUnit(w io.Writer, results []Result) error {
 		default:
 			test.Error = problem
 			counts.Errors++
+		}
+		for _, warning := range r.Warnings {
+			test.Warnings += words.Printable("WARN "+warning.Name+": "+warning.Message) + "\n"
 		}
 		seconds += r.Seconds
 		suites.Suite.Cases = append(suites.Suite.Cases, test)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,7 +49,7 @@ func everyReport(t *testing.T, log *replay.Log, command ...string) map[string]st
 	var text, listing, state, asJSON, junit, annotations, summary, page strings.Builder
 	report.Text(&text, log, opts)
 	report.Listing(&listing, log, opts)
-	report.Annotations(&annotations, results)
+	report.Annotations(&annotations, results, filepath.Clean)
 	last := log.Events[len(log.Events)-1]
 	if err := errors.Join(report.State(&state, log.StateAt(last.Seq), last), report.JSON(&asJSON, results),
 		report.JUnit(&junit, results), report.StepSummary(&summary, results), report.HTML(&page, log, opts)); err != nil {
@@ -66,6 +67,8 @@ func TestAFailureShowsItsEvidenceAndTheNextCommand(t *testing.T) {
 	const want = `FAIL format-1: cordon-always-patched
   node/a is still schedulable after a reconcile that evicted from it.
 
+  #25  1m1.002s  scenario     step 5: patch node/a
+                                metadata.labels.drain: added "true"
   #30  1m1.004s  maintenance  fault: fail            patch node/a is refused with 500
   #37 1m31.006s  maintenance  fault: crash           maintenance crashes after patch node/a
   #50 1m36.209s  maintenance  reconcile node/a       woken by #46 (maintenance: patch node/a)
@@ -149,7 +152,7 @@ func TestUsersTextStaysText(t *testing.T) {
 			}
 		}
 	}
-	if annotation := reports["annotations"]; strings.Count(annotation, "\n") != 1 || !strings.HasPrefix(annotation, "::error file=") {
+	if annotation := reports["annotations"]; strings.Count(annotation, "\n") != 2 || !strings.HasPrefix(annotation, "::error file=") {
 		t.Errorf("got the annotations %q", annotation)
 	}
 

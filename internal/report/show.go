@@ -45,7 +45,7 @@ func (h *history) trace(t terminal, verbose bool) (hidden int) {
 		}
 	}
 	columns := newTable(rows)
-	indent := strings.Repeat(" ", columns.seq+columns.at+columns.actor+10)
+	indent := columns.indent()
 	for _, row := range rows {
 		t.row(columns, row)
 		if event := h.log.Event(row.Seq); verbose && event.Type != replay.Loaded {

@@ -24,21 +24,35 @@ func Overall(results []Result) replay.Outcome {
 
 var outcomesByWeight = []replay.Outcome{replay.Invalid, replay.Nondeterministic, replay.Violated, replay.Inconclusive, replay.Passed}
 
-// Summary ends the report of several runs: those that did not pass, once more, and the counts.
+// Summary ends the report of several runs: the counts, and once more those that did not pass or that warned.
 func Summary(w io.Writer, results []Result, colored bool) {
 	t := terminal{w, colored}
 	_, c := label(Overall(results))
 	t.line(t.paint(bold+";"+c, tally(results)))
-	nameWidth, outcomeWidth := 0, 0
-	failures := slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Outcome == replay.Passed })
-	for _, r := range failures {
-		nameWidth, outcomeWidth = max(nameWidth, width(r.title())), max(outcomeWidth, len(r.Outcome))
+	type line struct {
+		outcome      replay.Outcome
+		title, about string
 	}
-	for _, r := range failures {
-		_, c := label(r.Outcome)
-		t.line("  ", t.paint(c, pad(string(r.Outcome), outcomeWidth)), "  ", t.paint(plain, pad(r.title(), nameWidth)), "  ", t.paint(plain, r.about()))
+	var failures, warnings []line
+	for _, r := range results {
+		if r.Outcome != replay.Passed {
+			failures = append(failures, line{r.Outcome, r.title(), r.about()})
+		}
+		for _, warning := range r.Warnings {
+			warnings = append(warnings, line{replay.Warned, r.title(), warning.Name})
+		}
+	}
+	lines, nameWidth, outcomeWidth := slices.Compact(append(failures, warnings...)), 0, 0
+	for _, l := range lines {
+		nameWidth, outcomeWidth = max(nameWidth, width(l.title)), max(outcomeWidth, len(l.outcome))
+	}
+	for _, l := range lines {
+		_, c := label(l.outcome)
+		t.line("  ", t.paint(c, pad(string(l.outcome), outcomeWidth)), "  ", t.paint(plain, pad(l.title, nameWidth)), "  ", t.paint(plain, l.about))
 	}
 }
+
+func (r Result) onlyWarns() bool { return r.Outcome == replay.Passed && len(r.Warnings) > 0 }
 
 func (r Result) title() string { return cmp.Or(r.Path, r.Name) }
 
@@ -50,7 +64,7 @@ func countOutcomes(results []Result) map[replay.Outcome]int {
 	return counts
 }
 
-// tally gives "5 scenarios: 4 passed, 1 violated".
+// tally gives "5 scenarios: 4 passed, 1 violated; 2 warnings".
 func tally(results []Result) string {
 	var parts []string
 	counts := countOutcomes(results)
@@ -59,5 +73,12 @@ func tally(results []Result) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 	}
-	return strings.TrimSuffix(words.Count(len(results), "scenario")+": "+strings.Join(parts, ", "), ": ")
+	text, warnings := strings.TrimSuffix(words.Count(len(results), "scenario")+": "+strings.Join(parts, ", "), ": "), 0
+	for _, r := range results {
+		warnings += len(r.Warnings)
+	}
+	if warnings > 0 {
+		text += "; " + words.Count(warnings, "warning")
+	}
+	return text
 }

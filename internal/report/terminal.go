@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"path"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -108,8 +109,21 @@ func (t terminal) row(columns table, row Row) {
 	if row.Failed {
 		outcome = red
 	}
+	note := ""
+	if row.Times > 1 {
+		note = fmt.Sprintf("  (%d times)", row.Times)
+	}
+	if row.Source != "" {
+		note += "  at " + path.Base(row.Source)
+	}
 	t.line("  ", t.paint(faint, fmt.Sprintf("#%-*d %*s", columns.seq, row.Seq, columns.at, clock(row.At))),
 		"  ", t.paint(cyan, pad(row.Actor, columns.actor)),
 		"  ", t.paint(plain, pad(columns.actionOf(row), columns.action)),
-		"  ", t.paint(outcome, words.Shorten(row.Outcome, 400)))
+		"  ", t.paint(outcome, words.Shorten(row.Outcome, 400)), t.paint(faint, note))
+	for _, field := range row.Fields {
+		t.line(columns.indent(), t.paint(faint, field))
+	}
 }
+
+// indent starts a line that belongs to the action above it.
+func (t table) indent() string { return strings.Repeat(" ", t.seq+t.at+t.actor+10) }

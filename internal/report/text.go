@@ -129,6 +129,13 @@ func (t terminal) finding(r Result, finding Finding) {
 	if finding.Place != "" {
 		t.line("  ", t.paint(faint, "at "+string(finding.Place)))
 	}
+	if len(finding.Code) > 0 {
+		t.line()
+	}
+	for _, pointer := range finding.Code {
+		t.line("  ", t.paint(bold, pointer.place()+":"))
+		t.line("    ", t.paint(plain, pointer.Text))
+	}
 	if len(finding.Rows) > 0 {
 		t.line()
 		columns := newTable(finding.Rows)

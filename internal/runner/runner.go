@@ -28,9 +28,11 @@ type Program struct {
 	Invariants  []invariants.Invariant
 	// Search sets the size of a search from a test.
 	Search struct {
-		Runs int
-		Seed int64
-		Out  string
+		Runs     int
+		Seed     int64
+		Out      string
+		Accepted string
+		Strict   bool
 	}
 }
 

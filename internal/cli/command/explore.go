@@ -51,6 +51,8 @@ Ctrl-C ends the search and keeps what it has found.`,
 	flags.BoolVar(&f.options.Strict, "strict", false, "count a warning as a violation")
 	flags.Int64Var(&f.options.Seed, "seed", 0, "seed the random runs with `N`")
 	flags.StringVar(&f.options.Out, "out", explore.DefaultOut, "write failures to `DIR`")
+	flags.BoolVar(&f.options.SelfContained, "self-contained", false, "write every object into a shrunk file, and refer to no other file")
+	flags.StringVar(&f.options.Accepted, "accepted", "", "do not fail on the findings whose shrunk files are in `DIR`, and say which have gone")
 	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "stop at the first failure of any kind")
 	flags.StringVar(&f.shard, "shard", "", "do part `I/N` of the search, from 1/N; job/N takes I from an Indexed Job")
 	flags.BoolVar(&f.json, "json", false, "print JSON instead of text")
@@ -116,6 +118,7 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 	for _, c := range all {
 		options, progress := f.options, newProgress(os.Stderr, c.name(), isTerminal(os.Stderr))
 		options.Progress, options.Found = progress.show, progress.found
+		options.SelfContained = options.SelfContained || c.Bundled
 		search, err := explore.Search(cmd.Context(), exploreExecutor{pool, f.selection}, c.scenario, options)
 		progress.clear()
 		if err != nil {
@@ -177,6 +180,12 @@ func summarise(c chosen, search *explore.Result) report.Result {
 	}
 	verdict.Findings = append(verdict.Findings, search.Findings...)
 	result := report.NewResult(&replay.Log{Header: replay.Header{Name: c.name()}}, report.Options{Verdict: verdict, Scenario: c.file()})
+	for i, failure := range search.Failures {
+		result.Findings[i].Code = failure.Code
+	}
+	for i, warning := range search.Warnings {
+		result.Warnings[i].Code = warning.Code
+	}
 	if result.Seconds = search.Elapsed.Seconds(); !c.Bundled {
 		result.Path, result.Line = c.Path, lineOf(c.Path, result)
 	}

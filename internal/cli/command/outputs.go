@@ -39,7 +39,7 @@ func (o *outputs) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.log, "log", "", "write the run's log to `FILE`")
 	flags.StringVar(&o.html, "html", "", "write a timeline to `FILE`; of several scenarios, the first that does not pass")
 	flags.StringVar(&o.junit, "junit", "", "write JUnit XML to `FILE`")
-	flags.StringVar(&o.failures, "out", "", "keep a log and a timeline of each scenario that does not pass in `DIR`")
+	flags.StringVar(&o.failures, "out", "", "keep a log and a timeline of each scenario that fails or warns in `DIR`")
 	flags.BoolVar(&o.json, "json", false, "print JSON instead of text")
 }
 
@@ -132,7 +132,7 @@ func (o *outputs) keep(r finished) (err error) {
 		o.paged, o.failurePaged = true, failed
 		err = errors.Join(err, writePage(o.html, r.log, r.options))
 	}
-	if o.failures != "" && r.log != nil && failed {
+	if o.failures != "" && r.log != nil && (failed || len(r.result.Warnings) > 0) {
 		err = errors.Join(err, o.keepFailure(r))
 	}
 	for _, spent := range []string{r.logFile, o.partialLog()} {
@@ -176,9 +176,9 @@ func tellGitHub(a *app, results []report.Result, stdoutTaken bool) error {
 		results[i].Path = inWorkspace(results[i].Path)
 	}
 	if stdoutTaken {
-		report.Annotations(os.Stderr, results) // the runner reads both streams
+		report.Annotations(os.Stderr, results, sourceFile) // the runner reads both streams
 	} else {
-		report.Annotations(a.out, results)
+		report.Annotations(a.out, results, sourceFile)
 	}
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if path == "" {
@@ -189,6 +189,24 @@ func tellGitHub(a *app, results []report.Result, stdoutTaken bool) error {
 		return err
 	}
 	return errors.Join(report.StepSummary(summary, results), summary.Close())
+}
+
+// sourceFile finds a controller's file in the module that the command is run in, or returns "".
+func sourceFile(file string) string {
+	folder, _ := os.Getwd()
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err != nil {
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(folder, file)); err != nil {
+			break
+		}
+		if path := inWorkspace(filepath.Join(folder, file)); !filepath.IsAbs(path) {
+			return path
+		}
+		return file
+	}
+	return ""
 }
 
 // inWorkspace gives a path from the repository's root, which is where GitHub looks for an annotation's file.

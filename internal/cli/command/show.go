@@ -21,8 +21,8 @@ import (
 
 func (a *app) showCommand() *cobra.Command {
 	var (
-		at, html, check string
-		verbose         bool
+		at, html, check   string
+		verbose, scenario bool
 	)
 	cmd := &cobra.Command{
 		Use:   "show [flags] LOG",
@@ -37,6 +37,9 @@ The exit code is 0 whatever the run's outcome, except with --check, where it is 
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkReports([]string{args[0], check}, html); err != nil {
 				return err
+			}
+			if scenario {
+				return a.showScenario(args[0])
 			}
 			if cmd.Flags().Changed("at") {
 				m, err := readUpTo(args[0], at)
@@ -55,7 +58,28 @@ The exit code is 0 whatever the run's outcome, except with --check, where it is 
 	flags.StringVar(&html, "html", "", "write a timeline to `FILE`")
 	flags.StringVar(&check, "check", "", "judge the log against the invariants of the scenario in `FILE`")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "show every event, with its changes")
+	flags.BoolVar(&scenario, "scenario", false, "print the scenario that ran, as a file that refers to no other")
+	for _, other := range []string{"at", "html", "check"} {
+		cmd.MarkFlagsMutuallyExclusive("scenario", other)
+	}
 	return cmd
+}
+
+func (a *app) showScenario(path string) error {
+	log, err := replay.Open(path)
+	if err != nil {
+		return hintAtPartial(path, err)
+	}
+	sc, err := source{Path: path, Inline: log.Header.Scenario}.load()
+	if err != nil {
+		return err
+	}
+	if log.Header.Secrets != "" {
+		note("the scenario holds the values of its Secrets; look them over before you share it")
+	}
+	text, err := sc.YAML()
+	_, _ = a.out.Write(text) // a.out keeps any error
+	return err
 }
 
 func (a *app) show(cmd *cobra.Command, path, html, check string, verbose bool) error {

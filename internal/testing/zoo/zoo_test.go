@@ -113,6 +113,8 @@ func TestEveryBugIsFoundAndShrunk(t *testing.T) {
 		}
 		failure := result.Failures[0]
 		reproduce(t, failure)
+		actionable(t, failure)
+		t.Log("\n" + printed(result))
 		departures = append(departures, failure.Shrunk.Departures)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\n", sc.Name, plain, failure.Finding.Name, failure.FirstRun, failure.After.Round(time.Millisecond), failure.Shrunk)
 	})
