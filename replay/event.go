@@ -80,6 +80,11 @@ type Event struct {
 	// Changes lists what this event did to the store. The cluster's state is the fold of these.
 	Changes []Change `json:"changes,omitempty"`
 
+	// User, in a [Started] event, is who the controller's calls are authorized as, unless all are allowed.
+	User string `json:"user,omitempty"`
+	// IdleWebhooks, in a [Settled] event, has by controller the paths that no webhook configuration names.
+	IdleWebhooks map[string][]string `json:"idleWebhooks,omitempty"`
+
 	Note  string   `json:"note,omitempty"`
 	Stack []string `json:"stack,omitempty"`
 }
@@ -114,6 +119,7 @@ type Call struct {
 	// An eviction is a create on the subresource "eviction".
 	Verb string `json:"verb"`
 	// Effect is what a call to an outside service does, whose verb may be any word.
+	// It is [Reads] too for a review or a token request, which creates nothing.
 	Effect Effect `json:"effect,omitempty"`
 	// Ref is the target. For a create with generateName, Name is the name that was given out, if any.
 	Ref         Ref    `json:"ref"`
@@ -146,6 +152,8 @@ type Call struct {
 	Code    int    `json:"code"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Missing is set if the call was refused because the controller's roles lack something.
+	Missing *Missing `json:"missing,omitempty"`
 	// Fault is "fail" or "loseReply" if the answer was injected.
 	Fault string `json:"fault,omitempty"`
 }

@@ -40,7 +40,9 @@ type Verdict struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Warnings are probably wrong, but a correct controller may do such things. They leave the outcome as it is.
 	Warnings []Finding `json:"warnings,omitempty"`
-	Stats    Stats     `json:"stats"`
+	// Unused lists what controllers' roles grant and the run did not need.
+	Unused []Permission `json:"unused,omitempty"`
+	Stats  Stats        `json:"stats"`
 }
 
 // Finding is one reason why a run did not pass.

@@ -124,6 +124,7 @@ func (l *loader) root(document *yamlfile.Node, sc *Scenario) error {
 		if number, err := strconv.Atoi(version.Value); err == nil && (number < FormatVersion || number > LatestFormatVersion) {
 			return l.Errorf(version, "%w", versionError(number))
 		}
+		l.Letters = version.Value != strconv.Itoa(FormatVersion)
 	}
 	known := *document
 	known.Content = nil

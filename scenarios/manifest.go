@@ -133,7 +133,9 @@ func (l *loader) appendFiles(manifests []Manifest, n *yamlfile.Node) ([]Manifest
 		if err != nil {
 			return nil, l.Errorf(n, "%w", err)
 		}
-		found, err := ParseManifests(data, name)
+		file := newLoader(nil, name)
+		file.Letters = l.Letters
+		found, err := file.manifestFile(data)
 		if err != nil {
 			return nil, fmt.Errorf("%w (read for %s)", err, l.At(n))
 		}

@@ -22,7 +22,8 @@ type Scenario struct {
 	// StandIns switches built-in controllers off by name. All are on otherwise.
 	StandIns map[string]bool `json:"standIns,omitempty"`
 	// Pods says how the kubelet treats some pods. The first rule that matches counts.
-	Pods []PodRule `json:"pods,omitempty"`
+	Pods          []PodRule      `json:"pods,omitempty"`
+	Authorization *Authorization `json:"authorization,omitempty"`
 	// Objects exist, status included, before any controller starts.
 	Objects    []Manifest  `json:"objects,omitempty"`
 	Steps      []Step      `json:"steps,omitempty"`
@@ -70,11 +71,17 @@ type Manifest struct {
 	At     Position
 }
 
-// Controller starts a registered controller. With no config it is written as its name.
+// Controller starts a registered controller. With nothing but a name it is written as that name.
 type Controller struct {
-	Name   string   `json:"name"`
-	Config Fields   `json:"config,omitempty"`
-	At     Position `json:"-"`
+	Name   string `json:"name"`
+	Config Fields `json:"config,omitempty"`
+	// ServiceAccount, as NAMESPACE/NAME, has its calls authorized by the roles and bindings among the objects.
+	ServiceAccount string `json:"serviceAccount,omitempty"`
+	// Roles names Roles and ClusterRoles that it holds without a binding. With neither key, every call is allowed.
+	Roles []string `json:"roles,omitempty"`
+	// WebhookService is the Service, as NAMESPACE/NAME, or the URL's host, through which its webhooks are called.
+	WebhookService string   `json:"webhookService,omitempty"`
+	At             Position `json:"-"`
 }
 
 // PodRule says how the pods that it selects behave once they are bound.

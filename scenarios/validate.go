@@ -48,7 +48,7 @@ func (s *Scenario) Validate() error {
 		return versionError(s.Version)
 	}
 	for i, controller := range s.Controllers {
-		if err := checkName("controller", controller.Name, s.controller(controller.Name) < i); err != nil {
+		if err := cmp.Or(checkName("controller", controller.Name, s.controller(controller.Name) < i), controller.validateAccess()); err != nil {
 			return place(controller.At, "controller", i, err)
 		}
 	}

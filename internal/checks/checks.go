@@ -45,6 +45,8 @@ var registry = []check{
 	{name: DeletionsFinish, new: deletionsFinish, from: 1},
 	{name: NoPanic, new: noPanic, from: 1, probes: true},
 	{name: NoGoroutineLeak, new: noGoroutineLeak, from: 1, probes: true},
+	{name: CallsPermitted, new: callsPermitted, from: 1, probes: true},
+	{name: WebhooksConfigured, new: webhooksConfigured, from: 2, warns: true},
 	{name: NoLostWakeup, new: noLostWakeup, probes: true},
 	{name: SameOutcome, new: sameOutcome},
 	{name: NoLostUpdate, new: noLostUpdate},

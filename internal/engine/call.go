@@ -56,6 +56,7 @@ func (p *Process) newCall(pass *Pass, logged *replay.Call) *call {
 
 // Call implements [apiserver.Backend].
 func (p *Process) Call(ctx context.Context, req *apiserver.Request) (*apiserver.Response, error) {
+	p.signRequest(req)
 	c := p.newCall(p.passOf(ctx), describe(req))
 	if c.req = req; !c.isBackground() {
 		c.logged.Source, c.logged.CalledFrom = callsite.Here()

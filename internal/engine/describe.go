@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -34,6 +31,9 @@ func describe(req *apiserver.Request) *replay.Call {
 	if !req.Kind.Namespaced {
 		logged.Ref.Namespace = ""
 	}
+	if isQuestion(req) {
+		logged.Effect = replay.Reads
+	}
 	if req.Kind.Resource != "secrets" {
 		logged.Patch = string(req.Patch)
 	}
@@ -56,12 +56,17 @@ func describe(req *apiserver.Request) *replay.Call {
 	return logged
 }
 
+// isQuestion reports whether a request is a review or asks for a token, and so is a create that changes nothing.
+func isQuestion(req *apiserver.Request) bool {
+	return req.Kind.CreateOnly && req.Kind.Resource != "bindings" || req.Subresource == "token"
+}
+
 // describeAnswer completes a call with what the server did, and with what the caller got.
 func describeAnswer(logged *replay.Call, served, got *apiserver.Response) {
 	if created, ok := served.Object.(kinds.Object); ok && logged.Verb == "create" && logged.Subresource == "" {
 		logged.Ref.Name = created.GetName()
 	}
-	logged.Code = got.Code
+	logged.Code, logged.Missing = got.Code, missingOf(got.Missing)
 	if got.Err == nil {
 		return
 	}
@@ -74,7 +79,7 @@ func describeAnswer(logged *replay.Call, served, got *apiserver.Response) {
 
 // seenIn lists the versions of the request's own kind that an answer holds.
 func seenIn(req *apiserver.Request, response *apiserver.Response) []replay.Version {
-	if response.Err != nil {
+	if response.Err != nil || isQuestion(req) {
 		return nil
 	}
 	if obj, ok := response.Object.(kinds.Object); ok && obj.GetObjectKind().GroupVersionKind().Kind == req.Kind.GVK.Kind {
@@ -103,23 +108,4 @@ func callText(c *replay.Call) string {
 		return "evict " + target.String()
 	}
 	return strings.Join(strings.Fields(fmt.Sprintln(c.Service, c.Verb, target, c.Subresource)), " ")
-}
-
-// avoidEventClash renames a new Event whose name is taken. Recorders name Events by the
-// nanosecond, which never repeats on a real clock but does on a virtual one.
-func (e *engine) avoidEventClash(req *apiserver.Request) {
-	if req.Verb != apiserver.Create || req.Body == nil {
-		return
-	}
-	name := req.Body.GetName()
-	dot := strings.LastIndex(name, ".") + 1
-	stamp, err := strconv.ParseInt(name[dot:], 16, 64)
-	if err != nil || stamp < e.Start.UnixNano() {
-		return
-	}
-	namespace := cmp.Or(req.Namespace, metav1.NamespaceDefault)
-	for e.server.Get("events", namespace, req.Body.GetName()) != nil {
-		stamp++
-		req.Body.SetName(name[:dot] + strconv.FormatInt(stamp, 16))
-	}
 }

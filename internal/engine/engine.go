@@ -109,6 +109,8 @@ type engine struct {
 	findings    []replay.Finding
 	stats       replay.Stats
 	secrets     secrets
+	renamed     renamedEvents
+	unused      []replay.Permission
 	// writes counts controllers' requests for changes.
 	writes int
 
@@ -171,7 +173,7 @@ func (e *engine) run() {
 		return
 	}
 	for i, spec := range e.Scenario.Controllers {
-		c := &controller{engine: e, order: i, spec: spec, program: e.Programs[i]}
+		c := &controller{engine: e, order: i, spec: spec, user: userOf(spec), program: e.Programs[i]}
 		e.controllers = append(e.controllers, c)
 		c.start()
 		e.rest() // One at a time, since setting up draws on the global random source.
@@ -208,8 +210,7 @@ func (e *engine) warmUp() {
 func (e *engine) load() error {
 	sc := e.Scenario
 	e.bubble.Allow(time.Duration(len(sc.Objects)) * time.Millisecond)
-	options := apiserver.Options{Now: time.Now, Seed: e.seed, ManagedFields: sc.ManagedFields, Webhooks: webhooks{e}}
-	e.standIns, e.server = standin.New(standInHost{e}, options, standInOptions(sc))
+	e.standIns, e.server = standin.New(standInHost{e}, e.serverOptions(), standInOptions(sc))
 	manifests := make([]map[string]any, len(sc.Objects))
 	for i, manifest := range sc.Objects {
 		manifests[i] = manifest.Fields

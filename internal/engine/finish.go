@@ -14,7 +14,7 @@ const shutdownDecisions = 20_000
 
 // shutDown ends the controllers: in good order if the run got to its end, and by crashing them if not.
 func (e *engine) shutDown() {
-	e.completed = !e.stopped && !e.DryRun
+	e.completed, e.unused = !e.stopped && !e.DryRun, e.unusedPermissions()
 	if e.bubble.Stuck() {
 		return
 	}
@@ -56,7 +56,7 @@ func (e *engine) conclude(leaked []bubble.Goroutine) {
 	e.stats.Judged = e.judge.Judged()
 	findings := slices.Concat(e.findings, e.judge.Conclude(e.Scenario.Generated || !e.completed))
 	slices.SortStableFunc(findings, func(a, b replay.Finding) int { return cmp.Compare(a.Outcome.ExitCode(), b.Outcome.ExitCode()) })
-	verdict := &replay.Verdict{Outcome: replay.Passed, Findings: findings, Warnings: e.judge.Warnings(), Stats: e.stats}
+	verdict := &replay.Verdict{Outcome: replay.Passed, Findings: findings, Warnings: e.judge.Warnings(), Unused: e.unused, Stats: e.stats}
 	if len(findings) > 0 {
 		verdict.Outcome = findings[0].Outcome
 	}

@@ -23,7 +23,11 @@ func (c *controller) start() {
 	p.settingUp.Store(c.program.Manager)
 	c.process, c.lives = p, append(c.lives, p)
 
-	e.log(&replay.Event{Type: replay.Started, Actor: p.Name()})
+	started := &replay.Event{Type: replay.Started, Actor: p.Name()}
+	if c.user != nil {
+		started.User = c.user.Name
+	}
+	e.log(started)
 	if !c.program.Manager {
 		p.whole = p.begin("", &replay.Reconcile{})
 	}

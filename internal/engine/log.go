@@ -2,12 +2,14 @@ package engine
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/match"
+	"github.com/reconsim/reconsim/internal/kube/standin"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -38,6 +40,13 @@ func (e *engine) appendEvent(event *replay.Event) {
 
 // record logs an event with what it did to the store, and passes the changes on to all who watch.
 func (e *engine) record(event *replay.Event, changes []apiserver.Change) {
+	for ; len(changes) > 0 && changes[0].Charge; changes = changes[1:] {
+		// A real server charges a quota in a request of its own, which is not the caller's doing.
+		charge := changes[0]
+		charge.Charge = false
+		update := &replay.Call{Verb: "update", Ref: match.RefOf(charge.Kind, charge.New), Subresource: "status", Code: http.StatusOK}
+		e.record(&replay.Event{Type: replay.Called, Actor: standin.Quotas, StandIn: true, Call: update}, []apiserver.Change{charge})
+	}
 	if len(changes) > 0 {
 		event.Changes = make([]replay.Change, len(changes))
 	}

@@ -21,8 +21,8 @@ func (e *engine) checkNames() error {
 			return fmt.Errorf("standIns: there is no stand-in %q; %s", name, words.Suggest(name, known))
 		}
 	}
-	if !e.DryRun {
-		return nil
+	if err := e.checkIdentities(); err != nil || !e.DryRun {
+		return err
 	}
 	return e.checkSteps(e.Scenario.Steps)
 }

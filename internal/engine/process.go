@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/rbac"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/replay"
@@ -24,6 +25,8 @@ type controller struct {
 	order   int
 	spec    scenarios.Controller
 	program Program
+	// user is nil if every call is allowed.
+	user *rbac.User
 	// process is the latest of lives.
 	process *Process
 	lives   []*Process

@@ -98,6 +98,9 @@ func (e *engine) serveDead(c *call) {
 // serve lets faults have their way with a call, and then has it carried out.
 func (e *engine) serve(c *call) {
 	if !c.checked {
+		if e.redirectSeries(c) {
+			return
+		}
 		c.checked = true
 		if hold := e.matchFaults(c); hold > 0 {
 			c.held = true

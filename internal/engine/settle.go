@@ -42,7 +42,11 @@ func (e *engine) settle(final bool) bool {
 			e.log(&replay.Event{Type: replay.Compared, Baseline: e.Baseline})
 		}
 	}
-	e.log(&replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.Since(), Final: final}})
+	settled := &replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.Since(), Final: final}}
+	if final {
+		settled.IdleWebhooks = e.idleHandlers()
+	}
+	e.log(settled)
 	return !e.stopped
 }
 

@@ -12,9 +12,6 @@ import (
 	"time"
 )
 
-// webhookTimeout is the API server's default.
-const webhookTimeout = 10 * time.Second
-
 // Handle serves a webhook at a path.
 func (p *Process) Handle(path string, handler http.Handler) {
 	defer p.lock()()
@@ -24,18 +21,13 @@ func (p *Process) Handle(path string, handler http.Handler) {
 	p.handlers[path] = handler
 }
 
-// webhooks implements [apiserver.Webhooks].
-type webhooks struct{ *engine }
-
 // handler returns the latest life that registered the path. A webhook stays configured while its manager is down.
-func (e *engine) handler(path string) (*Process, http.Handler) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, c := range e.controllers {
-		for _, p := range slices.Backward(c.lives) {
-			if handler := p.handlers[path]; handler != nil {
-				return p, handler
-			}
+func (c *controller) handler(path string) (*Process, http.Handler) {
+	c.engine.mu.Lock()
+	defer c.engine.mu.Unlock()
+	for _, p := range slices.Backward(c.lives) {
+		if handler := p.handlers[path]; handler != nil {
+			return p, handler
 		}
 	}
 	return nil, nil
@@ -60,15 +52,9 @@ func (e *engine) hasWebhooks() bool {
 // servesWebhooks needs the engine's mutex.
 func (c *controller) servesWebhooks() bool { return len(c.lives[0].handlers) > 0 }
 
-func (w webhooks) Serves(path string) bool {
-	_, handler := w.handler(path)
-	return handler != nil
-}
-
-// Post runs the handler on a goroutine of its manager, and keeps the run going meanwhile, since it may make calls.
-func (w webhooks) Post(path string, review []byte) ([]byte, error) {
-	p, handler := w.handler(path)
-	if p == nil || !p.running() {
+// post runs the handler on a goroutine of its manager, and keeps the run going meanwhile, since it may make calls.
+func (w webhooks) post(p *Process, handler http.Handler, path string, review []byte, timeout time.Duration) ([]byte, error) {
+	if !p.running() {
 		return nil, errors.New("connection refused")
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -89,7 +75,7 @@ func (w webhooks) Post(path string, review []byte) ([]byte, error) {
 		}()
 		handler.ServeHTTP(response, request)
 	}()
-	w.runUntil(w.now()+webhookTimeout, answered.Load)
+	w.runUntil(w.now()+timeout, answered.Load)
 	w.willWake(cause{})
 	cancel()
 	switch {

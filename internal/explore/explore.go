@@ -98,6 +98,8 @@ type Result struct {
 	Unplayable   int `json:"unplayable,omitempty"`
 	// FirstUnplayable says which step it was in the first such run, and why.
 	FirstUnplayable string `json:"firstUnplayable,omitempty"`
+	// Unused lists what controllers' roles grant and no run needed. It is empty unless the search passed.
+	Unused []replay.Permission `json:"unused,omitempty"`
 	// Stats are summed over the runs.
 	Stats       replay.Stats `json:"stats"`
 	Interrupted bool         `json:"interrupted,omitempty"`

@@ -134,5 +134,5 @@ func (r *Result) summary() []string {
 			lines = append(lines, words.Count(note.runs, "run")+" "+note.text)
 		}
 	}
-	return lines
+	return append(lines, r.unusedLines()...)
 }

@@ -16,6 +16,7 @@ func (s *search) unplayable(verdict replay.Verdict) bool {
 func (s *search) count(moves []move, verdict replay.Verdict) {
 	r, stats := s.result, verdict.Stats
 	r.Runs++
+	r.narrowUnused(verdict)
 	for _, one := range moves {
 		r.Tried[one.kind]++
 	}
@@ -87,6 +88,9 @@ func (s *search) conclude() {
 	}
 	gravity := []replay.Outcome{replay.Passed, replay.Inconclusive, replay.Nondeterministic, replay.Violated, replay.Invalid}
 	r.Outcome = slices.MaxFunc(outcomes, func(a, b replay.Outcome) int { return slices.Index(gravity, a) - slices.Index(gravity, b) })
+	if r.Outcome != replay.Passed {
+		r.Unused = nil // Runs that ended early have not shown all that the controllers do.
+	}
 }
 
 // raiseWarnings makes each warning a violation, which follows those that were ones already.

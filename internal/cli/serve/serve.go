@@ -4,9 +4,7 @@ package serve
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"crypto/tls"
-	"fmt"
 	"io"
 	"log"
 	mathrand "math/rand/v2"
@@ -32,7 +30,8 @@ func Run(ctx context.Context, objects []map[string]any, at time.Time, kubeconfig
 		return err
 	}
 	notes := log.New(out, "", 0)
-	backend, err := newBackend(objects, at, notes)
+	token := rand.Text()
+	backend, err := newBackend(objects, at, token, notes)
 	if err != nil {
 		return err
 	}
@@ -49,9 +48,9 @@ func Run(ctx context.Context, objects []map[string]any, at time.Time, kubeconfig
 		return err
 	}
 	defer listener.Close()
-	token, address := rand.Text(), "https://"+listener.Addr().String()
+	address := "https://" + listener.Addr().String()
 	server := &http.Server{
-		Handler:           withToken(token, clients.Handler(backend)),
+		Handler:           clients.Handler(backend),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair}},
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          notes,
@@ -80,10 +79,15 @@ type backend struct {
 	ahead time.Duration
 }
 
-func newBackend(objects []map[string]any, at time.Time, notes *log.Logger) (*backend, error) {
+// That is what keeps out a request without a token.
+var _ clients.Authorizer = (*backend)(nil)
+
+func newBackend(objects []map[string]any, at time.Time, token string, notes *log.Logger) (*backend, error) {
 	b := &backend{}
 	// A fixed seed could repeat a UID that the run behind a log has used.
-	server := apiserver.New(apiserver.Options{Now: b.Now, Seed: mathrand.Int64(), ManagedFields: true})
+	server := apiserver.New(apiserver.Options{
+		Now: b.Now, Seed: mathrand.Int64(), ManagedFields: true, AdminToken: token, StoreDefaultRoles: true, NoControllers: true,
+	})
 	var err error
 	if at.IsZero() {
 		_, err = server.Load(objects)
@@ -97,17 +101,3 @@ func newBackend(objects []map[string]any, at time.Time, notes *log.Logger) (*bac
 }
 
 func (b *backend) Now() time.Time { return time.Now().Add(b.ahead) }
-
-const unauthorized = `{"kind":"Status","apiVersion":"v1","metadata":{},"status":"Failure","message":"Unauthorized","reason":"Unauthorized","code":401}`
-
-func withToken(token string, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1 {
-			next.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusUnauthorized)
-		fmt.Fprintln(w, unauthorized)
-	})
-}

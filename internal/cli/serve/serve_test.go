@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -83,6 +84,28 @@ func TestOnlyTheKubeconfigsHolderGetsIn(t *testing.T) {
 	for _, token := range []string{"", config.BearerToken + "x"} {
 		config.BearerToken = token
 		if _, err := kubernetes.NewForConfigOrDie(config).CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}); !apierrors.IsUnauthorized(err) {
+			t.Errorf("token %q: %v", token, err)
+		}
+	}
+}
+
+func TestTokensAndImpersonationAreAuthorized(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	start(t, []map[string]any{{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": map[string]any{"name": "app"}}}, time.Time{}, path)
+	admin := must(clientcmd.BuildConfigFromFlags("", path))
+	accounts := kubernetes.NewForConfigOrDie(admin).CoreV1().ServiceAccounts("default")
+	byToken, impersonating := *admin, *admin
+	byToken.BearerToken = must(accounts.CreateToken(t.Context(), "app", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})).Status.Token
+	impersonating.Impersonate.UserName = "system:serviceaccount:default:app"
+	for _, as := range []*kubernetes.Clientset{kubernetes.NewForConfigOrDie(&byToken), kubernetes.NewForConfigOrDie(&impersonating)} {
+		must(as.Discovery().ServerGroups())
+		if _, err := as.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}); !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "default:app") {
+			t.Errorf("listing nodes: %v", err)
+		}
+	}
+	for _, token := range []string{"", byToken.BearerToken + "x"} {
+		byToken.BearerToken = token
+		if _, err := kubernetes.NewForConfigOrDie(&byToken).Discovery().ServerVersion(); !apierrors.IsUnauthorized(err) {
 			t.Errorf("token %q: %v", token, err)
 		}
 	}

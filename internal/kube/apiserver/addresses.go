@@ -93,10 +93,22 @@ func (c *call) allocate(obj, old kinds.Object) error {
 	return c.allocatePorts(obj.(*corev1.Service), own)
 }
 
+// isManual reports whether a Service's endpoints are given by hand, so that it may be of any family.
+func isManual(spec *corev1.ServiceSpec) bool {
+	return spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0
+}
+
 // chooseFamilies follows a cluster that has only IPv4.
 func chooseFamilies(spec *corev1.ServiceSpec) (errs field.ErrorList) {
-	if spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0 {
-		// Its endpoints are given by hand, so it may be of any family.
+	if ptr.Deref(spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicySingleStack || spec.IPFamilyPolicy == nil && !isManual(spec) {
+		const why = "must be 'RequireDualStack' or 'PreferDualStack' when multiple "
+		if at := field.NewPath("spec", "ipFamilyPolicy"); len(spec.ClusterIPs) == 2 {
+			return field.ErrorList{field.Invalid(at, corev1.IPFamilyPolicySingleStack, why+"cluster IPs are specified")}
+		} else if len(spec.IPFamilies) == 2 && spec.IPFamilies[0] != spec.IPFamilies[1] {
+			return field.ErrorList{field.Invalid(at, corev1.IPFamilyPolicySingleStack, why+"IP families are specified")}
+		}
+	}
+	if isManual(spec) {
 		policy := ptr.Deref(spec.IPFamilyPolicy, corev1.IPFamilyPolicyRequireDualStack)
 		spec.IPFamilyPolicy = &policy
 		if len(spec.IPFamilies) == 0 {

@@ -32,24 +32,26 @@ func (c *call) mutate(a *admission) error {
 	if err := c.runPlugins(a); err != nil {
 		return err
 	}
-	return c.runMutatingWebhooks(a)
+	if err := c.runMutatingWebhooks(a); err != nil {
+		return err
+	}
+	return c.checkEscalation(a)
 }
 
 // approve is the second phase, for an object that has passed validation.
 func (c *call) approve(a *admission) error {
-	if err := c.checkWithPlugins(a); err != nil {
-		return err
-	}
-	if err := c.checkUnmodelledPolicies(a); err != nil {
-		return err
-	}
-	if err := c.runValidatingWebhooks(a); err != nil {
-		return err
+	for _, check := range [...]func(*call, *admission) error{
+		(*call).checkLimits, (*call).checkPodSecurity, (*call).checkOwnerReferences, (*call).checkWithPlugins,
+		(*call).checkSigner, (*call).checkPolicies, (*call).runValidatingWebhooks,
+	} {
+		if err := check(c, a); err != nil {
+			return err
+		}
 	}
 	if c.tables[c.table.kind.Resource] != c.table {
 		return errNoSuchPath // Its definition went during a webhook.
 	}
-	return nil
+	return c.chargeQuotas(a)
 }
 
 func (c *call) forbidden(a *admission, format string, args ...any) *apierrors.StatusError {
@@ -71,7 +73,7 @@ func (c *call) checkNamespace(a *admission) error {
 		}
 		return nil
 	}
-	if !c.kind.Namespaced {
+	if !c.kind.Namespaced || c.kind.CreateOnly { // A LocalSubjectAccessReview may ask about any namespace.
 		return nil
 	}
 	namespace, found := c.Get(namespaces, "", c.key.namespace).(*corev1.Namespace)

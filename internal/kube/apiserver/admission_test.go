@@ -28,18 +28,9 @@ func TestDefaultPlugins(t *testing.T) {
 }
 
 func TestWhatIsNotModelledSaysSo(t *testing.T) {
-	c := newCluster(t,
-		"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: quota}, spec: {hard: {requests.cpu: 1}}}",
-		"{apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: limits}}",
-		"{apiVersion: v1, kind: Namespace, metadata: {name: secure, labels: {pod-security.kubernetes.io/enforce: baseline}}}",
-		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {validations: [{expression: 'false'}],
-  matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: ['*'], operations: [CREATE], resources: [deployments]}]}}}`,
-		"{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: b}, spec: {policyName: p, validationActions: [Deny]}}")
-	for namespace, what := range map[string]string{"quota": "ResourceQuota quota/q", "limits": "LimitRange limits/l", "secure": "Pod Security"} {
-		c.create(namespace+":pods", pod("name: a", "", "")).changes(0).notModelled(what)
-		c.create(namespace+":cm", configMap("name: a", "")).ok()
-	}
-	c.create("deploy", deployment("name: web", "")).notModelled("ValidatingAdmissionPolicy p")
+	c := newClusterWith(t, Options{NoQuotaController: true}, "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {requests.cpu: 1}}}")
+	c.create("pods", pod("name: a", "", "")).changes(0).notModelled("ResourceQuota default/q")
+	c.create("cm", configMap("name: a", "")).ok()
 	c.send(Get, "pods/a/log").notModelled("pods/log")
 }
 

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
@@ -18,6 +21,8 @@ import (
 
 // conventionalConversionPath is where controller-runtime serves conversions.
 const conventionalConversionPath = "/convert"
+
+const conversionTimeout = 30 * time.Second
 
 // customVersion returns nil for a built-in kind.
 func (c *call) customVersion() *crd.Version {
@@ -88,7 +93,7 @@ func (s *Server) convert(t *table, obj kinds.Object, to *kinds.Kind) (kinds.Obje
 	}
 	converted, err := s.convertCustom(t.definition, obj.(*unstructured.Unstructured), to.GVK.GroupVersion().String())
 	if err != nil {
-		return nil, fmt.Errorf("conversion webhook for %s failed: %w", from, err)
+		return nil, fmt.Errorf("conversion webhook for %s %w", from, err)
 	}
 	if version := t.definition.Version(to.GVK.Version); version != nil {
 		_, err = version.Prune(converted)
@@ -97,22 +102,37 @@ func (s *Server) convert(t *table, obj kinds.Object, to *kinds.Kind) (kinds.Obje
 }
 
 func (s *Server) convertCustom(definition *crd.Definition, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
-	path, required := definition.ConversionPath()
-	if !s.serves(path) {
-		path = conventionalConversionPath
+	address, required := conversionAddress(definition.Storage.Definition)
+	handlers := s.handlersAt(address)
+	if len(handlers) == 0 && (!required || s.options.GuessWebhooks) {
+		handlers = s.handlersAt(WebhookAddress{Path: conventionalConversionPath})
 	}
-	if s.serves(path) {
-		converted, err := s.callConversion(path, obj, apiVersion)
-		// A generated CRD names no webhook until kustomize adds one, so the handler decides whether the kind needs it.
-		if err == nil || required || !disowned(err) {
+	if len(handlers) == 0 && required {
+		return nil, fmt.Errorf("failed: %w", notModelled("the conversion webhook of "+definition.Storage.Resource+", which no hosted manager serves"))
+	}
+	// A generated CRD names no webhook until kustomize adds one, and every manager serves the same path.
+	// So each handler is asked in turn whether the kind is its own.
+	for i, handler := range handlers {
+		converted, err := callConversion(handler, obj, apiVersion)
+		if err == nil || !disowned(err) || required && i == len(handlers)-1 {
 			return converted, err
 		}
-	} else if required {
-		return nil, notModelled("the conversion webhook of " + definition.Storage.Resource + ", which no hosted manager serves")
 	}
 	converted := obj.DeepCopy()
 	converted.SetAPIVersion(apiVersion)
 	return converted, nil
+}
+
+// conversionAddress returns where a definition's conversions go, if it names a webhook.
+func conversionAddress(definition *apiextensionsv1.CustomResourceDefinition) (_ WebhookAddress, named bool) {
+	conversion := definition.Spec.Conversion
+	if conversion == nil || conversion.Webhook == nil || conversion.Webhook.ClientConfig == nil {
+		return WebhookAddress{}, false
+	}
+	if service := conversion.Webhook.ClientConfig.Service; service != nil {
+		return addressOfService(service.Namespace, service.Name, service.Path), true
+	}
+	return addressOfURL(conversion.Webhook.ClientConfig.URL), true
 }
 
 // disowned recognises controller-runtime's answers for a kind that it has no conversion for.
@@ -120,32 +140,29 @@ func disowned(err error) bool {
 	return strings.Contains(err.Error(), "is not convertible to") || strings.Contains(err.Error(), "is registered for version")
 }
 
-func (s *Server) callConversion(path string, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
+func callConversion(handler Handler, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
 	review := apiextensionsv1.ConversionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "ConversionReview"},
 		Request:  &apiextensionsv1.ConversionRequest{UID: reviewUID, DesiredAPIVersion: apiVersion, Objects: []runtime.RawExtension{{Object: obj}}},
 	}
 	var reply apiextensionsv1.ConversionReview
-	if err := s.post(path, &review, &reply); err != nil {
-		return nil, err
+	if err := post(handler, conversionTimeout, &review, &reply); err != nil {
+		return nil, fmt.Errorf("failed: %w", err)
 	}
 	switch response := reply.Response; {
 	case response == nil:
-		return nil, errors.New("no response provided")
+		return nil, errors.New("failed: no response provided")
 	case response.Result.Status != metav1.StatusSuccess:
-		return nil, errors.New(cmp.Or(response.Result.Message, "response.result.status was not 'Success'"))
+		return nil, errors.New("failed: " + cmp.Or(response.Result.Message, "response.result.status was not 'Success'"))
 	case len(response.ConvertedObjects) != 1:
 		return nil, fmt.Errorf("returned %d objects, expected 1", len(response.ConvertedObjects))
 	}
 	converted := &unstructured.Unstructured{}
 	if err := json.Unmarshal(reply.Response.ConvertedObjects[0].Raw, converted); err != nil {
+		return nil, fmt.Errorf("failed: %w", err)
+	}
+	if err := checkConverted(converted, obj, apiVersion); err != nil {
 		return nil, err
-	}
-	if converted.GetAPIVersion() != apiVersion || converted.GetKind() != obj.GetKind() {
-		return nil, fmt.Errorf("returned a %s, expected %s, Kind=%s", converted.GroupVersionKind(), apiVersion, obj.GetKind())
-	}
-	if keyOf(converted) != keyOf(obj) || converted.GetUID() != obj.GetUID() {
-		return nil, errors.New("returned an object with another name, namespace or UID")
 	}
 	// Of the metadata, a conversion may change only labels and annotations.
 	labels, annotations := converted.GetLabels(), converted.GetAnnotations()
@@ -155,6 +172,28 @@ func (s *Server) callConversion(path string, obj *unstructured.Unstructured, api
 	converted.SetLabels(labels)
 	converted.SetAnnotations(annotations)
 	return converted, nil
+}
+
+// checkConverted refuses a webhook's answer that is not the same object in the version asked for.
+func checkConverted(converted, obj *unstructured.Unstructured, apiVersion string) error {
+	const another, wrong = "object: must have the same %s: %s != %s", "object at index 0: invalid %s (expected %s, received %s)"
+	for _, part := range [...]struct{ format, name, want, got string }{
+		{wrong, "groupVersion", apiVersion, converted.GetAPIVersion()},
+		{wrong, "kind", obj.GetKind(), converted.GetKind()},
+		{another, "name", obj.GetName(), converted.GetName()},
+		{another, "namespace", obj.GetNamespace(), converted.GetNamespace()},
+		{another, "UID", string(obj.GetUID()), string(converted.GetUID())},
+	} {
+		if part.want != part.got {
+			return fmt.Errorf("returned invalid "+part.format, part.name, part.want, part.got)
+		}
+	}
+	errs := metavalidation.ValidateLabels(converted.GetLabels(), metadataPath.Child("labels"))
+	errs = append(errs, validation.ValidateAnnotations(converted.GetAnnotations(), metadataPath.Child("annotations"))...)
+	if len(errs) > 0 {
+		return fmt.Errorf("returned invalid metadata: %w", inKeyOrder(errs).ToAggregate())
+	}
+	return nil
 }
 
 // convertAhead prepares the answer to a write before it is made, if that may take a webhook. Otherwise

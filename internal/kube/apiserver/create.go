@@ -72,6 +72,9 @@ func (c *call) create() error {
 
 // insert admits, validates and stores a new object, whether a create, an update or an apply brought it.
 func (c *call) insert(obj kinds.Object) error {
+	if err := c.authorizeCreation(); err != nil {
+		return err
+	}
 	c.dropDuplicateOwners(obj)
 	writes, err := c.trackCreate(obj)
 	if err != nil {
@@ -136,8 +139,9 @@ func (c *call) prepareCreate(obj kinds.Object) error {
 	if c.rules.Validate != nil {
 		errs = append(errs, c.rules.Validate(obj)...)
 	}
+	errs = append(errs, validateExpressions(obj)...)
 	if len(errs) == 0 && c.rules.Warnings != nil {
-		c.warn(c.rules.Warnings(obj)...)
+		c.warn(c.rules.Warnings(obj, nil)...)
 	}
 	return invalid(obj, errs)
 }

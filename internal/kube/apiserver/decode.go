@@ -33,7 +33,9 @@ func (s *Server) Decode(manifest map[string]any) (*kinds.Kind, kinds.Object, err
 func (s *Server) kindOf(manifest map[string]any) (*kinds.Kind, error) {
 	named := unstructured.Unstructured{Object: manifest}
 	gvk := named.GroupVersionKind()
-	if kind := s.Kinds().ByGVK(gvk); kind != nil {
+	if kind := s.Kinds().ByGVK(gvk); kind != nil && kind.CreateOnly {
+		return nil, fmt.Errorf("a %s is a request, and cannot be stored as an object", gvk.Kind)
+	} else if kind != nil {
 		return kind, nil
 	}
 	if gvk.Kind == "" || gvk.Version == "" {

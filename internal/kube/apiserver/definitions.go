@@ -7,7 +7,9 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	aggregatorv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
@@ -22,6 +24,8 @@ func (c *call) followUp(obj kinds.Object) {
 	switch {
 	case c.table.definition != nil:
 		c.finishDeletingDefinition(c.table.kind.Resource)
+	case c.kind.Resource == kinds.APIServices:
+		c.publishKinds()
 	case c.kind.Resource != definitions:
 	case c.table.object(keyOf(obj)) != nil:
 		c.establish(obj.(*apiextensionsv1.CustomResourceDefinition))
@@ -93,7 +97,13 @@ func (s *Server) publishKinds() {
 			custom = append(custom, definition.Served...)
 		}
 	}
-	s.served.Store(kinds.Builtin().With(custom...))
+	served := kinds.Builtin().With(custom...)
+	for _, e := range s.tables[kinds.APIServices].in("") {
+		if spec := e.obj.(*aggregatorv1.APIService).Spec; spec.Service != nil {
+			served.Aggregated = append(served.Aggregated, schema.GroupVersion{Group: spec.Group, Version: spec.Version})
+		}
+	}
+	s.served.Store(served)
 }
 
 // startDeletingDefinition marks the definition, deletes its objects, and returns it as marked.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/rbac"
 )
 
 const (
@@ -45,10 +46,23 @@ type unlocked struct {
 	mu *sync.Mutex
 }
 
-func (u unlocked) Post(path string, review []byte) ([]byte, error) {
-	u.mu.Unlock()
-	defer u.mu.Lock()
-	return u.Webhooks.Post(path, review)
+func (u unlocked) Find(address WebhookAddress) []Handler {
+	handlers := u.Webhooks.Find(address)
+	for i, handler := range handlers {
+		handlers[i].Post = func(review []byte, timeout time.Duration) ([]byte, error) {
+			u.mu.Unlock()
+			defer u.mu.Lock()
+			return handler.Post(review, timeout)
+		}
+	}
+	return handlers
+}
+
+// Authorize is [Server.Authorize].
+func (d *Direct) Authorize(who Credentials, action rbac.Action) *Response {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.server.Authorize(who, action)
 }
 
 // Kinds returns what is served now.

@@ -18,6 +18,12 @@ type notModelled string
 
 func (n notModelled) Error() string { return "reconsim does not model " + string(n) }
 
+// unreachable is a webhook that is not modelled, on a server that answers as if it were down.
+type unreachable struct {
+	notModelled
+	webhook string
+}
+
 var (
 	errNoSuchPath       = apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
 	errMethodNotAllowed = apierrors.NewGenericServerResponse(http.StatusMethodNotAllowed, "", schema.GroupResource{}, "", "", 0, false)
@@ -31,7 +37,10 @@ var statusType = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 // refuse turns the response into a refusal. Changes already made and warnings stay.
 func (r *Response) refuse(err error) {
 	status := metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error()}
-	if missing, ok := errors.AsType[notModelled](err); ok {
+	if down, ok := errors.AsType[unreachable](err); ok {
+		r.NotModelled = string(down.notModelled)
+		status = apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", down.webhook, err)).ErrStatus
+	} else if missing, ok := errors.AsType[notModelled](err); ok {
 		r.NotModelled, status.Code = string(missing), http.StatusNotImplemented
 	} else if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		status = *known.ErrStatus.DeepCopy()

@@ -27,7 +27,7 @@ func (c *call) fieldManager(kind *kinds.Kind, subresource string) (*managedfield
 	schemas := builtinTypes
 	if kind.Custom {
 		schemas = c.table.definition.TypeConverter
-	} else if kind.Resource == definitions {
+	} else if kind.Resource == definitions || kind.Resource == kinds.APIServices {
 		schemas = crd.TypeConverter
 	}
 	converter, err := schemas()
@@ -39,7 +39,7 @@ func (c *call) fieldManager(kind *kinds.Kind, subresource string) (*managedfield
 	return managedfields.NewDefaultCRDFieldManager(orderedTypes{converter}, adapter, adapter, adapter, kind.GVK, kind.GVK.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(ignored))
 }
 
-var statusKeepsMetadata = []string{"customresourcedefinitions", "flowschemas", "prioritylevelconfigurations", "validatingadmissionpolicies", "volumeattachments"}
+var statusKeepsMetadata = []string{"apiservices", "customresourcedefinitions", "flowschemas", "prioritylevelconfigurations", "validatingadmissionpolicies", "volumeattachments"}
 
 // resetFields returns the fields that a write to the subresource cannot change, and so cannot come to own.
 func resetFields(kind *kinds.Kind, subresource string) *fieldpath.Set {
@@ -138,4 +138,19 @@ func (c *call) updatedFields(w write, before []metav1.ManagedFieldsEntry) []meta
 		}
 	}
 	return restamp(entries, w.time, slices.Concat(before, w.sent.GetManagedFields()))
+}
+
+// trackUnstored gives a review or a token request the managedFields that a real server's answer has.
+func (c *call) trackUnstored(obj kinds.Object) {
+	if !c.options.ManagedFields {
+		return
+	}
+	gvk, scheme := obj.GetObjectKind().GroupVersionKind(), kinds.Scheme()
+	manager, err := managedfields.NewDefaultFieldManager(managedfields.NewDeducedTypeConverter(), scheme, scheme, scheme, gvk, gvk.GroupVersion(), c.req.Subresource, nil)
+	if err == nil {
+		live := newLike(obj)
+		live.GetObjectKind().SetGroupVersionKind(gvk)
+		tracked := manager.UpdateNoErrors(live, shallowCopy(obj), c.manager()).(kinds.Object)
+		obj.SetManagedFields(restamp(tracked.GetManagedFields(), c.now(), nil))
+	}
 }

@@ -1,12 +1,15 @@
 package apiserver
 
 import (
+	"cmp"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
@@ -21,15 +24,18 @@ const (
 type hook struct {
 	// MutatingWebhook has every field of a validating one.
 	registrationv1.MutatingWebhook
-	path string
+	address WebhookAddress
 	// kind is the version in which the webhook is to see the object.
 	kind *kinds.Kind
 }
 
 func (s *Server) hasWebhooks() bool { return s.options.Webhooks != nil }
 
-func (s *Server) serves(path string) bool {
-	return path != "" && s.hasWebhooks() && s.options.Webhooks.Serves(path)
+func (s *Server) handlersAt(address WebhookAddress) []Handler {
+	if address.Path == "" || !s.hasWebhooks() {
+		return nil
+	}
+	return s.options.Webhooks.Find(address)
 }
 
 // updateMayCallOut reports whether a webhook may change an update, or let other requests in during it.
@@ -41,59 +47,76 @@ func (c *call) updateMayCallOut() bool {
 // configured returns the webhooks of a resource of configurations, in the order in which they are called.
 func (s *Server) configured(resource string) (all []registrationv1.MutatingWebhook) {
 	for _, e := range s.tables[resource].in("") {
-		switch configuration := e.obj.(type) {
-		case *registrationv1.MutatingWebhookConfiguration:
-			all = append(all, configuration.Webhooks...)
-		case *registrationv1.ValidatingWebhookConfiguration:
-			for _, w := range configuration.Webhooks {
-				all = append(all, registrationv1.MutatingWebhook{
-					Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy, MatchPolicy: w.MatchPolicy,
-					NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector, MatchConditions: w.MatchConditions,
-				})
-			}
+		all = append(all, webhooksOf(e.obj)...)
+	}
+	return all
+}
+
+// webhooksOf returns nil for an object that is not a configuration.
+func webhooksOf(obj kinds.Object) (all []registrationv1.MutatingWebhook) {
+	switch configuration := obj.(type) {
+	case *registrationv1.MutatingWebhookConfiguration:
+		return configuration.Webhooks
+	case *registrationv1.ValidatingWebhookConfiguration:
+		for _, w := range configuration.Webhooks {
+			all = append(all, registrationv1.MutatingWebhook{
+				Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy, MatchPolicy: w.MatchPolicy,
+				NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector, MatchConditions: w.MatchConditions,
+				TimeoutSeconds: w.TimeoutSeconds,
+			})
 		}
 	}
 	return all
 }
 
-// hooks returns the configured webhooks that match, then any handler at controller-runtime's conventional
-// path for the kind that no configuration names.
+// WebhookAddresses returns the address of every admission webhook that is configured.
+func (s *Server) WebhookAddresses() (all []WebhookAddress) {
+	for _, w := range slices.Concat(s.configured(mutatingConfigurations), s.configured(validatingConfigurations)) {
+		all = append(all, addressOfClient(w.ClientConfig))
+	}
+	return all
+}
+
+// hooks returns the configured webhooks that match and then, under GuessWebhooks, those that no configuration names.
 func (c *call) hooks(resource string, operation admissionv1.Operation) (matching []hook) {
-	all := c.configured(resource)
-	if len(all) == 0 && !c.hasWebhooks() || c.kind.GVK.Group == registrationv1.GroupName {
+	all, guess := c.configured(resource), c.options.GuessWebhooks && c.hasWebhooks()
+	if len(all) == 0 && !guess || c.kind.GVK.Group == registrationv1.GroupName {
 		return nil
 	}
-	equivalent := c.appendEquivalentKinds(make([]*kinds.Kind, 0, 4))
 	var named []string
 	for _, w := range all {
-		path := pathOfClient(w.ClientConfig)
-		named = append(named, path)
-		candidates := equivalent
-		if ptr.Deref(w.MatchPolicy, registrationv1.Equivalent) == registrationv1.Exact {
-			candidates = equivalent[:1]
-		}
-		for _, kind := range candidates {
+		address := addressOfClient(w.ClientConfig)
+		named = append(named, address.Path)
+		for _, kind := range c.candidateKinds(w.MatchPolicy) {
 			if slices.ContainsFunc(w.Rules, func(rule registrationv1.RuleWithOperations) bool { return c.matchesRule(rule, operation, kind) }) {
-				matching = append(matching, hook{w, path, kind})
+				matching = append(matching, hook{w, address, kind})
 				break
 			}
 		}
 	}
 	mutating := resource == mutatingConfigurations
-	if c.req.Subresource != "" || mutating && operation == admissionv1.Delete {
+	if !guess || c.req.Subresource != "" || mutating && operation == admissionv1.Delete {
 		return matching
 	}
-	for _, kind := range equivalent {
-		path, initial := kind.ValidatePath, "v"
+	for _, kind := range c.appendEquivalentKinds(make([]*kinds.Kind, 0, 4)) {
+		address, initial := WebhookAddress{Path: kind.ValidatePath}, "v"
 		if mutating {
-			path, initial = kind.MutatePath, "m"
+			address.Path, initial = kind.MutatePath, "m"
 		}
-		if c.serves(path) && !slices.Contains(named, path) {
+		if len(c.handlersAt(address)) > 0 && !slices.Contains(named, address.Path) {
 			name := initial + strings.ToLower(kind.GVK.Kind) + "-" + kind.GVK.Version + ".kb.io" // As kubebuilder scaffolds it.
-			matching = append(matching, hook{registrationv1.MutatingWebhook{Name: name}, path, kind})
+			matching = append(matching, hook{registrationv1.MutatingWebhook{Name: name}, address, kind})
 		}
 	}
 	return matching
+}
+
+// candidateKinds returns the versions that a rule may name to match the request.
+func (c *call) candidateKinds(match *registrationv1.MatchPolicyType) []*kinds.Kind {
+	if ptr.Deref(match, registrationv1.Equivalent) == registrationv1.Exact {
+		return []*kinds.Kind{c.kind}
+	}
+	return c.appendEquivalentKinds(nil)
 }
 
 // appendEquivalentKinds adds the request's kind, then the other served versions of a custom resource.
@@ -109,14 +132,22 @@ func (c *call) appendEquivalentKinds(equivalent []*kinds.Kind) []*kinds.Kind {
 	return equivalent
 }
 
-func pathOfClient(config registrationv1.WebhookClientConfig) string {
-	if config.Service != nil {
-		return ptr.Deref(config.Service.Path, "/")
+func addressOfClient(config registrationv1.WebhookClientConfig) WebhookAddress {
+	if service := config.Service; service != nil {
+		return addressOfService(service.Namespace, service.Name, service.Path)
 	}
-	if address, err := url.Parse(ptr.Deref(config.URL, "")); err == nil && address.Path != "" {
-		return address.Path
+	return addressOfURL(config.URL)
+}
+
+func addressOfService(namespace, name string, at *string) WebhookAddress {
+	return WebhookAddress{namespace + "/" + name, cmp.Or(ptr.Deref(at, ""), "/")}
+}
+
+func addressOfURL(text *string) WebhookAddress {
+	if parsed, err := url.Parse(ptr.Deref(text, "")); err == nil {
+		return WebhookAddress{parsed.Host, path.Clean("/" + parsed.Path)}
 	}
-	return "/"
+	return WebhookAddress{}
 }
 
 func (c *call) matchesRule(rule registrationv1.RuleWithOperations, operation admissionv1.Operation, kind *kinds.Kind) bool {
@@ -137,12 +168,12 @@ func lists[T ~string](patterns []T, value T) bool {
 	return slices.Contains(patterns, "*") || slices.Contains(patterns, value)
 }
 
-// concerns applies a webhook's selectors to the object as it now stands.
-func (c *call) concerns(h *hook, a *admission) bool {
-	if h.NamespaceSelector != nil && (c.kind.Namespaced || c.kind.Resource == namespaces) && !selects(h.NamespaceSelector, c.namespaceLabels(a)) {
+// selected applies a webhook's or a policy's selectors to the object as it now stands.
+func (c *call) selected(namespace, object *metav1.LabelSelector, a *admission) bool {
+	if namespace != nil && (c.kind.Namespaced || c.kind.Resource == namespaces) && !selects(namespace, c.namespaceLabels(a)) {
 		return false
 	}
-	return h.ObjectSelector == nil || a.obj != nil && selects(h.ObjectSelector, a.obj.GetLabels()) || a.old != nil && selects(h.ObjectSelector, a.old.GetLabels())
+	return object == nil || a.obj != nil && selects(object, a.obj.GetLabels()) || a.old != nil && selects(object, a.old.GetLabels())
 }
 
 func (c *call) namespaceLabels(a *admission) map[string]string {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/rbac"
 )
 
 // LoadError says which manifest could not be loaded.
@@ -95,7 +96,23 @@ func (s *Server) Load(manifests []map[string]any) ([]Change, error) {
 			return nil, &LoadError{i, err}
 		}
 	}
+	if s.storesDefaultRoles = s.options.StoreDefaultRoles; s.storesDefaultRoles {
+		s.storeDefaultRoles(out)
+	}
+	if s.tables[kinds.APIServices] != nil {
+		s.publishKinds()
+	}
 	return out.Changes, nil
+}
+
+// storeDefaultRoles stores those that the manifests did not replace.
+func (s *Server) storeDefaultRoles(out *Response) {
+	for _, obj := range rbac.Defaults() {
+		c := s.loader(kinds.Builtin().ByGVK(obj.GetObjectKind().GroupVersionKind()), obj, out)
+		if c.req = standardRequest; c.table.entries[c.key] == nil {
+			c.place(shallowCopy(obj))
+		}
+	}
 }
 
 // continueAbove starts the server's resourceVersions, and its history, above those in the manifests.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -18,6 +19,7 @@ import (
 
 // runPlugins does what kube-apiserver's default mutating admission plugins do. ServiceAccount is off, as in envtest.
 func (c *call) runPlugins(a *admission) error {
+	c.fillLimits(a)
 	if c.req.Subresource != "" {
 		return nil
 	}
@@ -38,6 +40,10 @@ func (c *call) runPlugins(a *admission) error {
 			obj.Spec.StorageClassName = c.defaultClass(storageClasses, "storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 		}
 		addFinalizer(obj, "kubernetes.io/pvc-protection")
+	case *certificatesv1.CertificateSigningRequest:
+		if !c.loading() {
+			c.nameRequester(obj)
+		}
 	case *corev1.PersistentVolume:
 		addFinalizer(obj, "kubernetes.io/pv-protection")
 	case *storagev1.VolumeAttributesClass:
@@ -175,6 +181,12 @@ func (c *call) checkWithPlugins(a *admission) error {
 		return c.forbidden(a, "this is a system priority class and cannot be deleted")
 	}
 	switch obj := a.obj.(type) {
+	case *certificatesv1.CertificateSigningRequest:
+		if a.old == nil && obj.Spec.SignerName == certificatesv1.KubeAPIServerClientSignerName {
+			if request, err := kinds.ParseSigningRequest(obj.Spec.Request); err == nil && slices.Contains(request.Subject.Organization, "system:masters") {
+				return c.forbidden(a, "use of %s signer with system:masters group is not allowed", obj.Spec.SignerName)
+			}
+		}
 	case *schedulingv1.PriorityClass:
 		if other := c.defaultPriorityClass(); obj.GlobalDefault && other != nil && (a.old == nil || other.Name != obj.Name) {
 			return c.forbidden(a, "PriorityClass %v is already marked as default. Only one default can exist", other.Name)

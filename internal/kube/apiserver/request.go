@@ -30,6 +30,7 @@ const (
 
 // Request is one API request, whichever client it came through.
 type Request struct {
+	Credentials
 	Verb        Verb
 	Kind        *kinds.Kind
 	Subresource string
@@ -77,6 +78,8 @@ type Response struct {
 	Takes time.Duration
 	// NotModelled says what the simulator lacks, if a real server would have answered. Code is then 501.
 	NotModelled string
+	// Missing is set if the request was refused for want of a permission, unless it was made as someone else.
+	Missing *Missing
 }
 
 // Change is one write to the store. Objects are in the storage version, and never change.
@@ -87,6 +90,8 @@ type Change struct {
 	// New is the stored object or, if Deleted, its last state with the deletion's resourceVersion.
 	New     kinds.Object
 	Deleted bool
+	// Charge marks what admission added to a ResourceQuota's usage, on the way to the request's own change.
+	Charge bool
 }
 
 // Stream is an open watch. Its objects are shared with the store.
@@ -110,8 +115,20 @@ type Backend interface {
 
 // Webhooks reaches the webhook handlers of hosted managers.
 type Webhooks interface {
-	// Serves reports whether some manager has a handler at the path.
-	Serves(path string) bool
-	// Post sends a JSON review to that handler. Other requests may be served before it returns.
-	Post(path string, review []byte) ([]byte, error)
+	// Find returns the handler that an address reaches, if any. If it cannot tell which of several, it returns them all.
+	Find(WebhookAddress) []Handler
+}
+
+// WebhookAddress is where a configuration sends its reviews.
+type WebhookAddress struct {
+	// Service is NAMESPACE/NAME, or a URL's host. It is empty if no configuration names the path.
+	Service string
+	Path    string
+}
+
+// Handler is one manager's handler.
+type Handler struct {
+	Manager string
+	// Post sends a JSON review. Other requests may be served before it returns.
+	Post func(review []byte, timeout time.Duration) ([]byte, error)
 }

@@ -18,6 +18,7 @@ func (s *Server) Restore(objects []map[string]any) error {
 			return &LoadError{i, err}
 		}
 	}
+	s.publishKinds()
 	return nil
 }
 

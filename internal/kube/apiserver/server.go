@@ -22,6 +22,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/rbac"
 )
 
 // The resources that have rules of their own here.
@@ -52,6 +53,19 @@ type Options struct {
 	Webhooks      Webhooks
 	// Complete, if set, may add to each object that Load is about to store.
 	Complete func(kinds.Object)
+	// GuessWebhooks calls a handler at controller-runtime's path for a kind, although no configuration names it.
+	GuessWebhooks bool
+
+	// StoreDefaultRoles makes Load store the default roles and bindings. Otherwise they apply, but cannot be read.
+	StoreDefaultRoles bool
+	// OwnerReferencePermissions turns on the admission plugin OwnerReferencesPermissionEnforcement.
+	OwnerReferencePermissions bool
+	// AdminToken, if set, is the administrator's. Every request must then have it, or one that the server issued.
+	AdminToken string
+	// NoControllers leaves aggregated ClusterRoles as they are stored, like a real server on its own.
+	NoControllers bool
+	// NoQuotaController makes a write that a ResourceQuota counts not modelled, since nothing keeps count.
+	NoQuotaController bool
 }
 
 // Server is one cluster's API. Only Kinds is safe for concurrent use.
@@ -67,7 +81,8 @@ type Server struct {
 	// promised holds, during Load, those that its manifests ask for.
 	promised []address
 	// restored is set if stored objects may lack defaults, so that a new version cannot share their parts.
-	restored bool
+	restored           bool
+	storesDefaultRoles bool
 	// newBytes and oldBytes are the buffers of storedForm.
 	newBytes, oldBytes []byte
 }
@@ -105,11 +120,11 @@ func (s *Server) List(resource, namespace string) []kinds.Object {
 	return objects
 }
 
-// Do answers a request. It may be called again while it waits in [Webhooks.Post].
+// Do answers a request. It may be called again while it waits in [Handler.Post].
 func (s *Server) Do(req *Request) *Response {
 	out := &Response{Code: http.StatusOK}
 	if err := s.serve(req, out); err != nil {
-		out.refuse(err)
+		out.refuseTo(req.Credentials, err)
 	}
 	return out
 }
@@ -124,6 +139,9 @@ func (s *Server) serve(req *Request, out *Response) error {
 		return errNoSuchPath
 	}
 	c := s.newCall(kind, req, out)
+	if err := c.authorize(); err != nil {
+		return err
+	}
 	if version := c.customVersion(); version != nil && version.Deprecation != "" {
 		c.warn(version.Deprecation)
 	} else if kind.Resource == "endpoints" {
@@ -134,6 +152,9 @@ func (s *Server) serve(req *Request, out *Response) error {
 	}
 	if req.Subresource != "" {
 		return c.serveSubresource()
+	}
+	if kind.CreateOnly {
+		return c.serveUnstored()
 	}
 	switch req.Verb {
 	case Get:
@@ -162,7 +183,9 @@ func (c *call) serveSubresource() error {
 		return c.bind()
 	case name == "eviction" && verb == Create:
 		return c.evict()
-	case name == "binding", name == "eviction":
+	case name == "token" && verb == Create:
+		return c.issueToken()
+	case name == "binding", name == "eviction", name == "token":
 		return errMethodNotAllowed
 	case name != "status" && name != "scale" && !isPart:
 		return notModelled("the subresource " + c.kind.Resource + "/" + name)
@@ -179,6 +202,7 @@ type call struct {
 	*Server
 	req   *Request
 	out   *Response
+	user  *rbac.User
 	kind  *kinds.Kind
 	rules *kinds.Rules
 	table *table
@@ -192,7 +216,7 @@ type call struct {
 }
 
 func (s *Server) newCall(kind *kinds.Kind, req *Request, out *Response) *call {
-	c := &call{Server: s, req: req, out: out, kind: kind, rules: &kind.Rules, table: s.tableOf(kind)}
+	c := &call{Server: s, req: req, out: out, user: rbac.Admin, kind: kind, rules: &kind.Rules, table: s.tableOf(kind)}
 	c.key.name = req.Name
 	if kind.Namespaced {
 		c.key.namespace = req.Namespace

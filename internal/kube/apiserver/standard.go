@@ -17,6 +17,11 @@ import (
 
 var standardKinds = []string{"Namespace", "PriorityClass", "Service"}
 
+var priorityDescriptions = map[string]string{
+	"system-cluster-critical": "Used for system critical pods that must run in the cluster, but can be moved to another node if necessary.",
+	"system-node-critical":    "Used for system critical pods that must not be moved from their current node.",
+}
+
 // standardObjects returns what a server creates for itself, in stored form. Runs share them.
 var standardObjects = sync.OnceValue(func() (objects []kinds.Object) {
 	for _, name := range []string{metav1.NamespaceDefault, corev1.NamespaceNodeLease, metav1.NamespacePublic, metav1.NamespaceSystem} {
@@ -32,6 +37,7 @@ var standardObjects = sync.OnceValue(func() (objects []kinds.Object) {
 			TypeMeta:   metav1.TypeMeta{APIVersion: schedulingv1.SchemeGroupVersion.String(), Kind: "PriorityClass"},
 			ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1},
 			Value:      kinds.SystemPriorities[name], PreemptionPolicy: ptr.To(corev1.PreemptLowerPriority),
+			Description: priorityDescriptions[name],
 		})
 	}
 	return append(objects, &corev1.Service{

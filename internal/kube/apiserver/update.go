@@ -192,8 +192,9 @@ func (c *call) prepareUpdate(obj, old kinds.Object) error {
 	if part.Validate != nil {
 		errs = append(errs, part.Validate(obj, old)...)
 	}
+	errs = append(errs, validateExpressions(obj)...)
 	if len(errs) == 0 && c.req.Subresource == "" && c.rules.Warnings != nil {
-		c.warn(c.rules.Warnings(obj)...)
+		c.warn(c.rules.Warnings(obj, old)...)
 	}
 	return invalid(obj, errs)
 }

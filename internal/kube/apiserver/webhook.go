@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/kube/apiserver/policy"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
@@ -65,14 +67,23 @@ func (c *call) runValidatingWebhooks(a *admission) error {
 
 // consult calls one webhook. If it is a mutating one and its patch changes anything, a.obj is replaced.
 func (c *call) consult(h *hook, a *admission, mutating bool) error {
+	if wanted, err := c.wants(h, a); !wanted || err != nil {
+		return err
+	}
 	optional := ptr.Deref(h.FailurePolicy, "") == registrationv1.Ignore
-	switch served := c.serves(h.path); {
-	case !c.concerns(h, a), !served && optional:
+	handlers := c.handlersAt(h.address)
+	switch {
+	case len(handlers) == 0 && optional:
 		return nil
-	case !served:
-		return notModelled(fmt.Sprintf("the webhook %s, since no hosted manager serves %s", h.Name, h.path))
-	case len(h.MatchConditions) > 0:
-		return notModelled("the matchConditions of the webhook " + h.Name)
+	case len(handlers) == 0:
+		missing := notModelled(fmt.Sprintf("the webhook %s, since no hosted manager serves %s", h.Name, h.address.Path))
+		if c.options.NoControllers { // Nothing runs here, and a real server that can reach nothing says so.
+			return unreachable{missing, h.Name}
+		}
+		return missing
+	case len(handlers) > 1 && (!c.options.GuessWebhooks || c.sharesPath(h.address)):
+		return notModelled(fmt.Sprintf("the webhook %s, since both %s and %s serve %s: give one of them webhookService: %s",
+			h.Name, handlers[0].Manager, handlers[1].Manager, h.address.Path, h.address.Service))
 	}
 	obj, err := c.inReview(a.obj, h.kind)
 	if err != nil {
@@ -83,7 +94,8 @@ func (c *call) consult(h *hook, a *admission, mutating bool) error {
 		return err
 	}
 	var reply admissionv1.AdmissionReview
-	if err = c.post(h.path, c.review(h, a.operation, obj, old), &reply); err == nil && reply.Response == nil {
+	timeout := time.Duration(ptr.Deref(h.TimeoutSeconds, 10)) * time.Second
+	if err = post(handlers[0], timeout, c.review(h.kind, a.operation, obj, old), &reply); err == nil && reply.Response == nil {
 		err = errors.New("webhook response was absent")
 	}
 	switch {
@@ -105,6 +117,27 @@ func (c *call) consult(h *hook, a *admission, mutating bool) error {
 	return nil
 }
 
+// wants applies a webhook's selectors and matchConditions.
+func (c *call) wants(h *hook, a *admission) (bool, error) {
+	if selected := c.selected(h.NamespaceSelector, h.ObjectSelector, a); !selected || len(h.MatchConditions) == 0 {
+		return selected, nil
+	}
+	in, err := c.celInput(a, h.kind)
+	if err != nil {
+		return false, err
+	}
+	matches, err := policy.CompileConditions(h.MatchConditions).Match(in, h.Name, h.FailurePolicy)
+	if err != nil {
+		return false, apierrors.NewForbidden(c.resource(), c.key.name, err)
+	}
+	return matches, nil
+}
+
+// sharesPath reports whether another Service is configured with the same path.
+func (s *Server) sharesPath(address WebhookAddress) bool {
+	return slices.ContainsFunc(s.WebhookAddresses(), func(other WebhookAddress) bool { return other.Path == address.Path && other != address })
+}
+
 // inReview converts an object under review, which may be nil or a subresource's own type, to another version.
 func (c *call) inReview(obj kinds.Object, kind *kinds.Kind) (kinds.Object, error) {
 	if obj == nil || obj.GetObjectKind().GroupVersionKind().Kind != kind.GVK.Kind {
@@ -113,8 +146,8 @@ func (c *call) inReview(obj kinds.Object, kind *kinds.Kind) (kinds.Object, error
 	return c.convert(c.table, obj, kind)
 }
 
-func (c *call) review(h *hook, operation admissionv1.Operation, obj, old kinds.Object) *admissionv1.AdmissionReview {
-	shown, asked := h.kind.GVK, c.kind.GVK
+func (c *call) review(kind *kinds.Kind, operation admissionv1.Operation, obj, old kinds.Object) *admissionv1.AdmissionReview {
+	shown, asked := kind.GVK, c.kind.GVK
 	if obj != nil && c.req.Subresource != "" && obj.GetObjectKind().GroupVersionKind().Kind != asked.Kind {
 		shown = obj.GetObjectKind().GroupVersionKind()
 		asked = shown
@@ -139,20 +172,20 @@ func (c *call) review(h *hook, operation admissionv1.Operation, obj, old kinds.O
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
 		Request: &admissionv1.AdmissionRequest{
 			UID: reviewUID, Operation: operation, Namespace: namespace, Name: name, DryRun: ptr.To(c.dryRun),
-			Kind: metav1.GroupVersionKind(shown), Resource: metav1.GroupVersionResource(h.kind.GVR()), SubResource: c.req.Subresource,
+			Kind: metav1.GroupVersionKind(shown), Resource: metav1.GroupVersionResource(kind.GVR()), SubResource: c.req.Subresource,
 			RequestKind: ptr.To(metav1.GroupVersionKind(asked)), RequestResource: ptr.To(metav1.GroupVersionResource(c.kind.GVR())), RequestSubResource: c.req.Subresource,
-			UserInfo: authenticationv1.UserInfo{Username: "admin", Groups: []string{"system:masters", "system:authenticated"}},
+			UserInfo: c.user.Info(),
 			Object:   runtime.RawExtension{Object: obj}, OldObject: runtime.RawExtension{Object: old}, Options: runtime.RawExtension{Object: options},
 		},
 	}
 }
 
-func (s *Server) post(path string, review, reply runtime.Object) error {
+func post(to Handler, timeout time.Duration, review, reply runtime.Object) error {
 	body, err := json.Marshal(review)
 	if err != nil {
 		return err
 	}
-	if body, err = s.options.Webhooks.Post(path, body); err != nil {
+	if body, err = to.Post(body, timeout); err != nil {
 		return fmt.Errorf("failed to call webhook: %w", err)
 	}
 	return json.Unmarshal(body, reply)

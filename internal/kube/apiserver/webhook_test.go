@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -13,8 +14,12 @@ import (
 
 type handlers map[string]func(review []byte) ([]byte, error)
 
-func (h handlers) Serves(path string) bool                         { return h[path] != nil }
-func (h handlers) Post(path string, review []byte) ([]byte, error) { return h[path](review) }
+func (h handlers) Find(address WebhookAddress) []Handler {
+	if h[address.Path] == nil {
+		return nil
+	}
+	return []Handler{{Post: func(review []byte, _ time.Duration) ([]byte, error) { return h[address.Path](review) }}}
+}
 
 func admitting(decide func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse) func([]byte) ([]byte, error) {
 	return func(body []byte) ([]byte, error) {
@@ -34,7 +39,7 @@ func patching(patch string) func([]byte) ([]byte, error) {
 }
 
 func TestConventionalWebhooks(t *testing.T) {
-	c := newClusterWith(t, Options{Webhooks: handlers{
+	c := newClusterWith(t, Options{GuessWebhooks: true, Webhooks: handlers{
 		"/mutate-example-com-v1-widget": patching(`[{"op":"add","path":"/spec/ratio","value":5},{"op":"add","path":"/spec/extra","value":1}]`),
 		"/validate-example-com-v1-widget": admitting(func(req *admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
 			return admissionv1.AdmissionResponse{
@@ -77,7 +82,7 @@ func TestConfiguredWebhooks(t *testing.T) {
 func TestAWriteThatIsOvertakenDuringAWebhookStartsAgain(t *testing.T) {
 	var c *cluster
 	var rival string
-	c = newClusterWith(t, Options{Webhooks: handlers{"/validate--v1-configmap": admitting(func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
+	c = newClusterWith(t, Options{GuessWebhooks: true, Webhooks: handlers{"/validate--v1-configmap": admitting(func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
 		if patch := rival; patch != "" {
 			rival = ""
 			c.merge("cm/a", patch).ok()

@@ -2,7 +2,6 @@ package clients_test
 
 import (
 	"context"
-	"errors"
 	"testing"
 	"testing/synctest"
 
@@ -91,7 +90,7 @@ func TestClientStopsWithItsContext(t *testing.T) {
 	c := clients.Client(newBackend(t), newScheme())
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := c.Create(ctx, newPod("a")); !errors.Is(err, context.Canceled) {
+	if err := c.Create(ctx, newPod("a")); err != context.Canceled { //nolint:errorlint // The real client's error is bare.
 		t.Errorf("got %v", err)
 	}
 	check(t, c.Create(t.Context(), newPod("a")))

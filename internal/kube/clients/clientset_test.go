@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	policyv1beta1 "k8s.io/api/policy/v1beta1"
@@ -234,10 +233,10 @@ func TestWhatIsNotModelledIsReported(t *testing.T) {
 		c := open(b)
 		_, logs := c.CoreV1().Pods("default").GetLogs("guarded", &corev1.PodLogOptions{}).DoRaw(t.Context())
 		_, proxy := c.CoreV1().Pods("default").ProxyGet("", "guarded", "80", "/", nil).DoRaw(t.Context())
-		_, review := c.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), &authorizationv1.SubjectAccessReview{}, metav1.CreateOptions{})
-		want := []string{"the subresource pods/log", "the subresource pods/proxy", "the resource subjectaccessreviews in authorization.k8s.io/v1"}
-		if logs == nil || proxy == nil || review == nil || !slices.Equal(b.unmodelled, want) {
-			t.Errorf("%s: errors %v, %v and %v; reported %q", name, logs, proxy, review, b.unmodelled)
+		_, health := c.CoreV1().ComponentStatuses().List(t.Context(), metav1.ListOptions{})
+		want := []string{"the subresource pods/log", "the subresource pods/proxy", "the resource componentstatuses in v1"}
+		if logs == nil || proxy == nil || health == nil || !slices.Equal(b.unmodelled, want) {
+			t.Errorf("%s: errors %v, %v and %v; reported %q", name, logs, proxy, health, b.unmodelled)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func (d httpDoor) discover(r *http.Request, path []string) *reply {
 		gv := schema.GroupVersion{Group: group, Version: path[len(path)-1]}
 		if list := c.resources[gv.String()]; list != nil {
 			document = &metav1.APIResourceList{TypeMeta: named("APIResourceList"), GroupVersion: list.GroupVersion, APIResources: list.APIResources}
-		} else if unmodelled[gv] != nil {
+		} else if isUnmodelled(d.backend.Kinds(), gv, "") {
 			return plainFormat(r).refusal(notModelled(d.backend, "the API "+gv.String()))
 		}
 	}

@@ -92,11 +92,10 @@ func (d direct) attempt(ctx context.Context, req apiserver.Request, body runtime
 			return nil, refusal
 		}
 	}
-	err := ctx.Err()
-	var resp *apiserver.Response
-	if err == nil {
-		resp, err = d.backend.Call(ctx, &req)
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
+	resp, err := d.backend.Call(ctx, &req)
 	if err != nil {
 		return nil, transportError(&req, err)
 	}

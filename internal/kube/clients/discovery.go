@@ -106,6 +106,8 @@ func verbsOf(kind *kinds.Kind) []string {
 	switch {
 	case kind.Custom:
 		return []string{"delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"}
+	case kind.CreateOnly:
+		return verbsCreate
 	case kind.NoDeleteCollection:
 		return []string{"create", "delete", "get", "list", "patch", "update", "watch"}
 	}

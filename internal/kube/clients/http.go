@@ -17,6 +17,9 @@ import (
 
 // answer returns an error only if the backend gave no answer.
 func (d httpDoor) answer(r *http.Request) (*reply, error) {
+	if refusal := d.authorize(r); refusal != nil {
+		return plainFormat(r).refusal(refusal), nil
+	}
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case parts[0] == "api" && len(parts) > 2:
@@ -73,7 +76,7 @@ func (d httpDoor) resource(r *http.Request, gv schema.GroupVersion, path []strin
 
 // locate reads the verb and the object's address from the method and the path.
 func (d httpDoor) locate(r *http.Request, gv schema.GroupVersion, path []string) (*apiserver.Request, *apierrors.StatusError) {
-	req := &apiserver.Request{UserAgent: r.UserAgent()}
+	req := &apiserver.Request{UserAgent: r.UserAgent(), Credentials: credentialsOf(r.Header)}
 	watchPath := path[0] == "watch" && len(path) > 1
 	if watchPath {
 		path = path[1:]

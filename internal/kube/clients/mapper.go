@@ -42,15 +42,12 @@ func (m liveMapper) RESTMappings(gk schema.GroupKind, versions ...string) ([]*me
 	return mappings, err
 }
 
-// reportUnmodelled keeps a kind that every real cluster has from passing for one that is not installed.
+// reportUnmodelled keeps a kind that a real cluster would have from passing for one that is not installed.
 func (m liveMapper) reportUnmodelled(gk schema.GroupKind, versions []string) {
-	if len(versions) > 0 && !slices.Contains(versions, "v1") {
-		return
-	}
-	gv := schema.GroupVersion{Group: gk.Group, Version: "v1"}
-	for _, kind := range unmodelled[gv] {
-		if kind == gk.Kind {
-			m.backend.NotModelled(fmt.Sprintf("the kind %s in %s", kind, gv))
+	served := m.backend.Kinds()
+	for _, gv := range append([]schema.GroupVersion{{Version: "v1"}}, served.Aggregated...) {
+		if gv.Group == gk.Group && (len(versions) == 0 || slices.Contains(versions, gv.Version)) && isUnmodelled(served, gv, gk.Kind) {
+			m.backend.NotModelled(fmt.Sprintf("the kind %s in %s", gk.Kind, gv))
 		}
 	}
 }

@@ -62,15 +62,9 @@ func bodyKind(req *apiserver.Request) schema.GroupVersionKind {
 	return subresourceOf(req.Kind, req.Subresource).body
 }
 
-// unmodelled has, by group and version, the kinds that a real server serves and the simulator does not.
-var unmodelled = map[schema.GroupVersion]map[string]string{
-	{Version: "v1"}: {"bindings": "Binding", "componentstatuses": "ComponentStatus"},
-	{Group: "apiregistration.k8s.io", Version: "v1"}: {"apiservices": "APIService"},
-	{Group: "authentication.k8s.io", Version: "v1"}:  {"selfsubjectreviews": "SelfSubjectReview", "tokenreviews": "TokenReview"},
-	{Group: "authorization.k8s.io", Version: "v1"}: {
-		"localsubjectaccessreviews": "LocalSubjectAccessReview", "selfsubjectaccessreviews": "SelfSubjectAccessReview",
-		"selfsubjectrulesreviews": "SelfSubjectRulesReview", "subjectaccessreviews": "SubjectAccessReview",
-	},
+// isUnmodelled reports whether a real server would serve a resource or a kind, given either name, that the simulator does not.
+func isUnmodelled(served *kinds.Set, gv schema.GroupVersion, name string) bool {
+	return slices.Contains(served.Aggregated, gv) || gv == schema.GroupVersion{Version: "v1"} && (name == "componentstatuses" || name == "ComponentStatus")
 }
 
 // kindAt returns the kind that is served at a resource's path, or the refusal.
@@ -78,7 +72,7 @@ func kindAt(backend apiserver.Backend, gvr schema.GroupVersionResource) (*kinds.
 	if kind := backend.Kinds().ByGVR(gvr); kind != nil {
 		return kind, nil
 	}
-	if unmodelled[gvr.GroupVersion()][gvr.Resource] != "" {
+	if isUnmodelled(backend.Kinds(), gvr.GroupVersion(), gvr.Resource) {
 		return nil, notModelled(backend, fmt.Sprintf("the resource %s in %s", gvr.Resource, gvr.GroupVersion()))
 	}
 	return nil, noSuchPath()
@@ -90,6 +84,7 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 	switch {
 	case !kind.Namespaced && req.Namespace != "",
 		kind.Namespaced && req.Namespace == "" && (req.Name != "" || kind.Custom && verb != apiserver.List),
+		kind.CreateOnly && (req.Name != "" || kind.Namespaced && req.Namespace == ""),
 		req.Subresource != "" && !slices.Contains(kind.Subresources, req.Subresource):
 		return noSuchPath()
 	}
@@ -101,6 +96,8 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 		if allowed && sub.connects {
 			return notModelled(backend, "the subresource "+kind.Plural+"/"+req.Subresource)
 		}
+	case kind.CreateOnly:
+		allowed = verb == apiserver.Create
 	case kind.Custom && req.Name == "" && (verb == apiserver.Update || verb == apiserver.Patch):
 		return apierrors.NewBadRequest("name must be provided")
 	case req.Name != "":

@@ -42,7 +42,6 @@ func defaultAutoscaler(a *autoscaler) {
 	direction := func(rules **autoscalingv2.HPAScalingRules, policies ...autoscalingv2.HPAScalingPolicy) {
 		fillPointer(rules, autoscalingv2.HPAScalingRules{})
 		fillPointer(&(*rules).SelectPolicy, autoscalingv2.MaxChangePolicySelect)
-		drop(&(*rules).Tolerance) // Its feature gate is off.
 		if (*rules).Policies == nil {
 			(*rules).Policies = policies
 		}

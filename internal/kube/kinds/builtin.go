@@ -6,13 +6,16 @@ import (
 	"strings"
 	"sync"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	aggregatorv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 )
 
 // Scheme knows the built-in kinds, their subresources' types and the meta types. It is shared: add nothing to it.
@@ -22,12 +25,13 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 	s := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(s))
 	utilruntime.Must(apiextensionsv1.AddToScheme(s))
+	utilruntime.Must(aggregatorv1.AddToScheme(s))
 	utilruntime.Must(metav1.AddMetaToScheme(s))
 	metav1.AddToGroupVersion(s, metav1.SchemeGroupVersion)
 	return s
 })
 
-// Builtin returns the kinds that kube-apiserver 1.34 stores by default, in the order of its discovery.
+// Builtin returns the kinds that kube-apiserver 1.34 serves by default, in the order of its discovery.
 func Builtin() *Set { return builtin() }
 
 const namespaced, clusterWide = true, false
@@ -36,6 +40,7 @@ var builtin = sync.OnceValue(func() *Set {
 	event := define(namespaced, "events ev", "", coreEventRules)
 	autoscalers := define(namespaced, "horizontalpodautoscalers hpa @all", "status", autoscalerRules)
 	return (*Set)(nil).With(
+		define(namespaced, "bindings", "", rules[corev1.Binding]{createOnly: true}),
 		define(namespaced, "configmaps cm", "", configMapRules),
 		define(namespaced, "endpoints ep", "", endpointsRules),
 		event,
@@ -52,6 +57,8 @@ var builtin = sync.OnceValue(func() *Set {
 		define(namespaced, "serviceaccounts sa", "token", serviceAccountRules),
 		define(namespaced, "services svc @all", "proxy status", serviceRules),
 
+		define(clusterWide, "apiservices @api-extensions", "status", apiServiceRules),
+
 		define(namespaced, "controllerrevisions", "", controllerRevisionRules),
 		define(namespaced, "daemonsets ds @all", "status", daemonSetRules),
 		define(namespaced, "deployments deploy @all", "scale status", deploymentRules),
@@ -59,6 +66,14 @@ var builtin = sync.OnceValue(func() *Set {
 		define(namespaced, "statefulsets sts @all", "scale status", statefulSetRules),
 
 		viewOf(event, define(namespaced, "events ev", "", eventRules), eventToCore, eventFromCore),
+
+		define(clusterWide, "selfsubjectreviews", "", rules[authenticationv1.SelfSubjectReview]{createOnly: true}),
+		define(clusterWide, "tokenreviews", "", rules[authenticationv1.TokenReview]{createOnly: true}),
+		define(namespaced, "localsubjectaccessreviews", "", rules[authorizationv1.LocalSubjectAccessReview]{createOnly: true}),
+		define(clusterWide, "selfsubjectaccessreviews", "", rules[authorizationv1.SelfSubjectAccessReview]{createOnly: true}),
+		define(clusterWide, "selfsubjectrulesreviews", "", rules[authorizationv1.SelfSubjectRulesReview]{createOnly: true}),
+		define(clusterWide, "subjectaccessreviews", "", rules[authorizationv1.SubjectAccessReview]{createOnly: true}),
+
 		autoscalers,
 		viewOf(autoscalers, define(namespaced, "horizontalpodautoscalers hpa @all", "status", autoscalerV1Rules), autoscalerToV2, autoscalerFromV2),
 
@@ -81,8 +96,8 @@ var builtin = sync.OnceValue(func() *Set {
 		define(namespaced, "roles", "", roleRules),
 
 		define(clusterWide, "csidrivers", "", csiDriverRules),
-		define(clusterWide, "csinodes", "", rules[storagev1.CSINode]{needsVersion: true, returnsDeleted: true}),
-		define(namespaced, "csistoragecapacities", "", rules[storagev1.CSIStorageCapacity]{needsVersion: true}),
+		define(clusterWide, "csinodes", "", csiNodeRules),
+		define(namespaced, "csistoragecapacities", "", storageCapacityRules),
 		define(clusterWide, "storageclasses sc", "", storageClassRules),
 		define(clusterWide, "volumeattachments", "status", volumeAttachmentRules),
 		define(clusterWide, "volumeattributesclasses vac", "", volumeAttributesClassRules),

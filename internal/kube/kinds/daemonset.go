@@ -45,7 +45,6 @@ var daemonSetRules = rules[appsv1.DaemonSet]{
 		nonNegative(at.in("numberUnavailable"), s.NumberUnavailable)
 		checkCollisions(at, s.CollisionCount, old.Status.CollisionCount)
 	},
-	warnings: func(d *appsv1.DaemonSet) []string { return podWarnings("spec.template.", &d.Spec.Template.Spec) },
 }
 
 // templateGeneration counts changes of the template. The server keeps it in an annotation.

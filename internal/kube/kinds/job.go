@@ -18,7 +18,6 @@ var jobRules = rules[batchv1.Job]{
 	create:      generateSelector,
 	check:       checkJob,
 	checkStatus: checkJobStatus,
-	warnings:    func(j *batchv1.Job) []string { return podWarnings("spec.template.", &j.Spec.Template.Spec) },
 	fields: map[string]func(*batchv1.Job) string{
 		"status.successful": func(j *batchv1.Job) string { return decimal(j.Status.Succeeded) },
 	},

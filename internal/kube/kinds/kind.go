@@ -85,8 +85,8 @@ type Rules struct {
 	Parts map[string]Part
 	// Stamp follows any of the Prepare functions, and records times. On a create old is nil.
 	Stamp func(obj, old Object, now time.Time)
-	// Warnings lists what the server warns of when the object is created or updated.
-	Warnings func(obj Object) []string
+	// Warnings lists what the server warns of when the object is created, where old is nil, or updated.
+	Warnings func(obj, old Object) []string
 	// Fields has a getter for each selectable field other than the name and namespace.
 	Fields map[string]func(obj Object) string
 
@@ -98,6 +98,8 @@ type Rules struct {
 	NoDeleteCollection bool
 	// OrphansByDefault makes a delete that names no propagation policy orphan the dependents.
 	OrphansByDefault bool
+	// CreateOnly is set for a kind that is a question or an order, such as a SubjectAccessReview, and is never stored.
+	CreateOnly bool
 }
 
 // Part is how a subresource such as finalize or resize updates its object. Either function may be nil.

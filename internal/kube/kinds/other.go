@@ -1,49 +1,13 @@
 package kinds
 
 import (
-	"slices"
-	"time"
-
-	certificatesv1 "k8s.io/api/certificates/v1"
-	corev1 "k8s.io/api/core/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
 
 // Operators seldom write the kinds in this file. They have their generation and status rules, and little validation.
-
-type signingRequest = certificatesv1.CertificateSigningRequest
-
-var signingRequestRules = rules[signingRequest]{
-	name: segmentName,
-	halves: split(func(r *signingRequest) (*certificatesv1.CertificateSigningRequestSpec, *certificatesv1.CertificateSigningRequestStatus) {
-		return &r.Spec, &r.Status
-	}),
-	update: func(r, old *signingRequest) { r.Spec = old.Spec },
-	statusUpdate: func(r, old *signingRequest) { // Only the approval subresource decides.
-		decides := func(c certificatesv1.CertificateSigningRequestCondition) bool {
-			return c.Type == certificatesv1.CertificateApproved || c.Type == certificatesv1.CertificateDenied
-		}
-		decisions := slices.DeleteFunc(slices.Clone(old.Status.Conditions), func(c certificatesv1.CertificateSigningRequestCondition) bool { return !decides(c) })
-		r.Status.Conditions = append(decisions, slices.DeleteFunc(r.Status.Conditions, decides)...)
-	},
-	parts: map[string]part[signingRequest]{"approval": {prepare: func(r, old *signingRequest) {
-		r.Spec, r.Status.Certificate = old.Spec, old.Status.Certificate
-	}}},
-	stamp: func(r, _ *signingRequest, now time.Time) {
-		r.Status.Conditions = slices.Clone(r.Status.Conditions)
-		for i := range r.Status.Conditions {
-			condition := &r.Status.Conditions[i]
-			fill(&condition.Status, corev1.ConditionTrue)
-			fill(&condition.LastUpdateTime, metav1.NewTime(now))
-			fill(&condition.LastTransitionTime, metav1.NewTime(now))
-		}
-	},
-	fields: map[string]func(*signingRequest) string{"spec.signerName": func(r *signingRequest) string { return r.Spec.SignerName }},
-}
 
 var serviceCIDRRules = rules[networkingv1.ServiceCIDR]{
 	halves: split(func(c *networkingv1.ServiceCIDR) (*networkingv1.ServiceCIDRSpec, *networkingv1.ServiceCIDRStatus) {

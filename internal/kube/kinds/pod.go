@@ -14,12 +14,10 @@ var podRules = rules[corev1.Pod]{
 	halves:         split(func(p *corev1.Pod) (*corev1.PodSpec, *corev1.PodStatus) { return &p.Spec, &p.Status }),
 	changed:        func(p, old *corev1.Pod) bool { return differ(&p.Spec, &old.Spec) },
 	create:         preparePod,
-	update:         func(p, _ *corev1.Pod) { dropGated(&p.Spec) },
 	statusUpdate:   preparePodStatus,
 	stamp:          stampPod,
 	check:          checkPod,
 	checkStatus:    checkPodStatus,
-	warnings:       func(p *corev1.Pod) []string { return podWarnings("", &p.Spec) },
 	returnsDeleted: true,
 	parts: map[string]part[corev1.Pod]{
 		"ephemeralcontainers": {prepareEphemeralContainers, checkEphemeralContainersUpdate},
@@ -46,14 +44,10 @@ var podTemplateRules = rules[corev1.PodTemplate]{
 	returnsDeleted: true,
 }
 
-func defaultTemplate(template *corev1.PodTemplateSpec) {
-	defaultPodSpec(&template.Spec)
-	dropGated(&template.Spec)
-}
+func defaultTemplate(template *corev1.PodTemplateSpec) { defaultPodSpec(&template.Spec) }
 
 func preparePod(pod *corev1.Pod) {
 	spec := &pod.Spec
-	dropGated(spec)
 	pod.Status.Phase, pod.Status.QOSClass = corev1.PodPending, qosClass(spec)
 	if len(spec.SchedulingGates) > 0 {
 		pod.Status.Conditions = []corev1.PodCondition{{
@@ -124,6 +118,7 @@ func checkPod(root spot, pod, old *corev1.Pod) {
 		}
 		checkPodSpecChange(at, spec, &old.Spec)
 	} else {
+		checkProfileAnnotations(at, pod.Annotations, spec)
 		at.in("ephemeralContainers").forbidIf(len(spec.EphemeralContainers) > 0, "cannot be set on create; use the ephemeralcontainers updateSubresource instead")
 		at.in("nodeName").forbidIf(spec.NodeName != "" && len(spec.SchedulingGates) > 0, "cannot be set until all schedulingGates have been cleared")
 	}
@@ -148,6 +143,7 @@ func checkTemplate(at spot, template *corev1.PodTemplateSpec) {
 	at.in("annotations").annotations(template.Annotations)
 	checkPodAnnotations(at.in("annotations"), template.Annotations, &template.Spec)
 	checkPodSpec(at.in("spec"), &template.Spec, false)
+	checkProfileAnnotations(at.in("spec"), template.Annotations, &template.Spec)
 	at.in("spec", "ephemeralContainers").forbidIf(len(template.Spec.EphemeralContainers) > 0, "ephemeral containers not allowed in pod template")
 }
 
@@ -156,6 +152,8 @@ func checkPodAnnotations(at spot, annotations map[string]string, spec *corev1.Po
 		switch {
 		case key == corev1.MirrorPodAnnotationKey && spec.NodeName == "":
 			at.key(key).invalid(value, "must set spec.nodeName if mirror pod annotation is set")
+		case (key == seccompPodKey || strings.HasPrefix(key, seccompContainerPrefix)) && seccompTypeOf(value) == "":
+			at.in(key).invalid(value, "must be a valid seccomp profile")
 		case key == corev1.PodDeletionCost:
 			if _, err := strconv.ParseInt(value, 10, 32); err != nil || value[0] == '+' || value[0] == '0' && value != "0" {
 				at.key(key).invalid(value, "must be a 32bit integer")
@@ -194,19 +192,4 @@ func checkFixedAnnotations(root spot, pod, old *corev1.Pod) {
 		_, had := old.Annotations[key]
 		at.key(key).forbidIf(fixed(key) && !had, "may not add this annotation")
 	}
-}
-
-func podWarnings(prefix string, spec *corev1.PodSpec) (warnings []string) {
-	warn := func(list string, i int, rest string) {
-		warnings = append(warnings, prefix+"spec."+list+"["+strconv.Itoa(i)+"]"+rest)
-	}
-	for i := range spec.Containers {
-		c := &spec.Containers[i]
-		for j, env := range c.Env {
-			if repeats(c.Env, j, func(e *corev1.EnvVar) string { return e.Name }) {
-				warn("containers", i, ".env["+strconv.Itoa(j)+"]: hides previous definition of "+strconv.Quote(env.Name)+", which may be dropped when using apply")
-			}
-		}
-	}
-	return warnings
 }

@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -93,51 +92,6 @@ func defaultPodSpec(spec *corev1.PodSpec) {
 	}
 	for i := range spec.Volumes {
 		defaultVolume(&spec.Volumes[i].VolumeSource)
-	}
-}
-
-// dropGated removes the fields whose feature gates are off by default.
-func dropGated(spec *corev1.PodSpec) {
-	drop(&spec.HostnameOverride)
-	for i := range spec.Containers {
-		drop(&spec.Containers[i].RestartPolicy)
-	}
-	for c := range containersOf(spec) {
-		if !isSidecar(c) {
-			drop(&c.RestartPolicy)
-		}
-		if c.RestartPolicyRules != nil {
-			c.RestartPolicyRules = nil
-		}
-		if life := c.Lifecycle; life != nil && life.StopSignal != nil {
-			if life.StopSignal = nil; *life == (corev1.Lifecycle{}) {
-				c.Lifecycle = nil
-			}
-		}
-		for _, env := range c.Env {
-			if env.ValueFrom != nil {
-				drop(&env.ValueFrom.FileKeyRef)
-			}
-		}
-	}
-	for _, volume := range spec.Volumes {
-		if volume.Image != nil {
-			dropVolume(spec, volume.Name)
-		}
-		if volume.Projected != nil {
-			for j := range volume.Projected.Sources {
-				source := &volume.Projected.Sources[j]
-				drop(&source.ClusterTrustBundle)
-				drop(&source.PodCertificate)
-			}
-		}
-	}
-}
-
-func dropVolume(spec *corev1.PodSpec, name string) {
-	spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(v corev1.Volume) bool { return v.Name == name })
-	for c := range containersOf(spec) {
-		c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == name })
 	}
 }
 

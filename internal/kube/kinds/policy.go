@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -59,6 +60,9 @@ var quotaRules = rules[corev1.ResourceQuota]{
 				at.invalid(q.Spec.Scopes, "unsupported scope applied to resource")
 			}
 		}
+		if selector := q.Spec.ScopeSelector; selector != nil {
+			checkScopeSelector(root.in("spec", "scopeSelector", "matchExpressions"), selector, q.Spec.Hard)
+		}
 		if old != nil {
 			at.immutable(sets.List(sets.New(q.Spec.Scopes...)), sets.List(sets.New(old.Spec.Scopes...)))
 		}
@@ -72,6 +76,36 @@ var quotaRules = rules[corev1.ResourceQuota]{
 
 var quotaScopes = []corev1.ResourceQuotaScope{
 	"Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass", "CrossNamespacePodAffinity", "VolumeAttributesClass",
+}
+
+func checkScopeSelector(at spot, selector *corev1.ScopeSelector, hard corev1.ResourceList) {
+	for _, term := range selector.MatchExpressions {
+		scope := term.ScopeName
+		if !slices.Contains(quotaScopes, scope) {
+			at.in("scopeName").invalid(scope, "unsupported scope")
+		} else if slices.ContainsFunc(slices.Collect(maps.Keys(hard)), func(name corev1.ResourceName) bool { return !scopeCovers(scope, name) }) {
+			at.invalid(selector, "unsupported scope applied to resource")
+		}
+		hasValues := scope == corev1.ResourceQuotaScopePriorityClass || scope == corev1.ResourceQuotaScopeVolumeAttributesClass
+		if slices.Contains(quotaScopes, scope) && !hasValues && term.Operator != corev1.ScopeSelectorOpExists {
+			at.in("operator").invalid(term.Operator, "must be 'Exists' for this scope")
+		}
+		switch term.Operator {
+		case corev1.ScopeSelectorOpIn, corev1.ScopeSelectorOpNotIn:
+			if len(term.Values) == 0 {
+				at.in("values").required("must be at least one value when `operator` is 'In' or 'NotIn' for scope selector")
+			}
+		case corev1.ScopeSelectorOpExists, corev1.ScopeSelectorOpDoesNotExist:
+			if len(term.Values) > 0 {
+				at.in("values").invalid(term.Values, "must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector")
+			}
+		default:
+			at.in("operator").invalid(term.Operator, "not a valid selector operator")
+		}
+		if slices.ContainsFunc(selector.MatchExpressions, func(t corev1.ScopedResourceSelectorRequirement) bool { return t.ScopeName == "Not"+scope }) {
+			at.invalid(selector, "conflicting scopes")
+		}
+	}
 }
 
 func scopeCovers(scope corev1.ResourceQuotaScope, name corev1.ResourceName) bool {
@@ -132,6 +166,7 @@ func checkLimit(at spot, limits []corev1.LimitRangeItem, i int) {
 		at.in("default").forbidIf(len(limit.Default) > 0, "may not be specified when `type` is 'Pod'")
 		at.in("defaultRequest").forbidIf(len(limit.DefaultRequest) > 0, "may not be specified when `type` is 'Pod'")
 	}
+	checkLimitAmounts(at, limit)
 	ordered := func(blamed string, low, high corev1.ResourceList) {
 		for name, small := range sorted(at, low) {
 			if large, set := high[name]; set && small.Cmp(large) > 0 {
@@ -145,4 +180,40 @@ func checkLimit(at spot, limits []corev1.LimitRangeItem, i int) {
 	ordered("defaultRequest", limit.DefaultRequest, limit.Default)
 	ordered("default", limit.Min, limit.Default)
 	ordered("default", limit.Default, limit.Max)
+}
+
+func checkLimitAmounts(at spot, limit *corev1.LimitRangeItem) {
+	switch limit.Type {
+	case corev1.LimitTypePod, corev1.LimitTypeContainer:
+		names := func(list string, amounts corev1.ResourceList) {
+			for name := range sorted(at, amounts) {
+				checkContainerResourceName(at.in(list).key(string(name)), name)
+			}
+		}
+		names("max", limit.Max)
+		names("min", limit.Min)
+		names("default", limit.Default)
+		names("defaultRequest", limit.DefaultRequest)
+		names("maxLimitRequestRatio", limit.MaxLimitRequestRatio)
+	case corev1.LimitTypePersistentVolumeClaim:
+		_, hasMin := limit.Min[corev1.ResourceStorage]
+		if _, hasMax := limit.Max[corev1.ResourceStorage]; !hasMin && !hasMax {
+			at.in("limits").required("either minimum or maximum storage value is required, but neither was provided")
+		}
+	}
+	for name, ratio := range sorted(at, limit.MaxLimitRequestRatio) {
+		at, low, high := at.in("maxLimitRequestRatio").key(string(name)), limit.Min[name], limit.Max[name]
+		if ratio.MilliValue() < 1000 {
+			at.invalid(text(ratio), "ratio "+text(ratio)+" is less than 1")
+		}
+		if most := high.AsApproximateFloat64() / low.AsApproximateFloat64(); !high.IsZero() && ratio.AsApproximateFloat64() > most {
+			at.invalid(text(ratio), fmt.Sprintf("ratio %s is greater than max/min = %f", text(ratio), most))
+		}
+	}
+	for name, request := range sorted(at, limit.DefaultRequest) {
+		if given, set := limit.Default[name]; set && (isExtended(name) || isHugePages(name)) && !given.Equal(request) {
+			at.in("defaultRequest").key(string(name)).invalid(text(request),
+				fmt.Sprintf("default value %s must equal to defaultRequest value %s in %s", text(given), text(request), name))
+		}
+	}
 }

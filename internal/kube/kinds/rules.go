@@ -27,10 +27,9 @@ type rules[T any] struct {
 	check       func(root spot, obj, old *T)
 	checkStatus func(root spot, obj, old *T)
 	parts       map[string]part[T]
-	warnings    func(obj *T) []string
 	fields      map[string]func(obj *T) string
 
-	createOnUpdate, needsVersion, returnsDeleted, noDeleteCollection, orphansByDefault bool
+	createOnUpdate, needsVersion, returnsDeleted, noDeleteCollection, orphansByDefault, createOnly bool
 }
 
 type part[T any] struct {
@@ -65,6 +64,7 @@ func untyped[T any, P pointer[T]](r rules[T]) Rules {
 	}
 	updater := func(keep, own func(obj, old *T), counts bool) func(obj, old Object) {
 		return func(obj, old Object) {
+			dropGatedFields(obj)
 			for _, step := range [...]func(obj, old *T){keep, own} {
 				if step != nil {
 					step(typed(obj), typed(old))
@@ -81,6 +81,7 @@ func untyped[T any, P pointer[T]](r rules[T]) Rules {
 	}
 	out := Rules{
 		PrepareCreate: func(obj Object) {
+			dropGatedFields(obj)
 			if h.clearStatus != nil {
 				h.clearStatus(typed(obj))
 			}
@@ -96,11 +97,12 @@ func untyped[T any, P pointer[T]](r rules[T]) Rules {
 		ValidateName:         r.name,
 		ValidateUpdate:       checker(r.check),
 		ValidateStatusUpdate: checker(r.checkStatus),
+		Warnings:             warningsOf,
 		Parts:                map[string]Part{},
 		Fields:               map[string]func(Object) string{},
 
 		CreateOnUpdate: r.createOnUpdate, UnconditionalUpdate: !r.needsVersion, ReturnsDeleted: r.returnsDeleted,
-		NoDeleteCollection: r.noDeleteCollection, OrphansByDefault: r.orphansByDefault,
+		NoDeleteCollection: r.noDeleteCollection, OrphansByDefault: r.orphansByDefault, CreateOnly: r.createOnly,
 	}
 	if r.name == nil {
 		out.ValidateName = SubdomainName
@@ -113,9 +115,6 @@ func untyped[T any, P pointer[T]](r rules[T]) Rules {
 	}
 	if r.stamp != nil {
 		out.Stamp = func(obj, old Object, now time.Time) { r.stamp(typed(obj), typed(old), now.Truncate(time.Second)) }
-	}
-	if r.warnings != nil {
-		out.Warnings = func(obj Object) []string { return r.warnings(typed(obj)) }
 	}
 	for name, p := range r.parts {
 		out.Parts[name] = Part{Prepare: updater(nil, p.prepare, true), Validate: checker(p.check)}

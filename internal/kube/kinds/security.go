@@ -41,6 +41,7 @@ func checkPodSecurity(pod spot, spec *corev1.PodSpec) {
 	optionalOneOf(at.in("supplementalGroupsPolicy"), context.SupplementalGroupsPolicy, corev1.SupplementalGroupsPolicyMerge, corev1.SupplementalGroupsPolicyStrict)
 	optionalOneOf(at.in("seLinuxChangePolicy"), context.SELinuxChangePolicy, corev1.SELinuxChangePolicyRecursive)
 	checkProfiles(at, context.SeccompProfile, context.AppArmorProfile)
+	checkHostProcess(pod, spec)
 	if isFalse(spec.HostUsers) {
 		const why = "when `hostUsers` is false"
 		pod.in("hostNetwork").forbidIf(spec.HostNetwork, why)

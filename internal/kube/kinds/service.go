@@ -21,6 +21,11 @@ var serviceRules = rules[corev1.Service]{
 	update: func(s, old *corev1.Service) {
 		keepAllocated(&s.Spec, &old.Spec)
 		dropUnneeded(&s.Spec, &old.Spec)
+		// Asking for one stack, and no more, gives up the second family.
+		if families := s.Spec.IPFamilies; len(families) > 1 && slices.Equal(families, old.Spec.IPFamilies) &&
+			ptr.Deref(s.Spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicySingleStack {
+			s.Spec.IPFamilies = families[:1]
+		}
 		if s.Spec.Type != corev1.ServiceTypeLoadBalancer {
 			s.Status.LoadBalancer = corev1.LoadBalancerStatus{}
 		}

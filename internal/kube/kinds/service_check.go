@@ -25,6 +25,11 @@ func checkService(root spot, s, old *corev1.Service) {
 			at.cidr(strings.TrimSpace(cidr))
 		}
 	}
+	mode, hasMode := s.Annotations[corev1.AnnotationTopologyMode]
+	if hints, hasHints := s.Annotations[corev1.DeprecatedAnnotationTopologyAwareHints]; hasMode && hasHints && mode != hints {
+		root.in("metadata", "annotations").key(corev1.AnnotationTopologyMode).
+			invalid(mode, "must match annotations["+corev1.DeprecatedAnnotationTopologyAwareHints+"] when both are specified")
+	}
 	if oneOf(at.in("sessionAffinity"), spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone) && spec.SessionAffinityConfig != nil {
 		betweenIfSet(at.in("sessionAffinityConfig", "clientIP", "timeoutSeconds"), spec.SessionAffinityConfig.ClientIP.TimeoutSeconds, 1, 86400)
 	}

@@ -14,6 +14,8 @@ type Set struct {
 	byGVK  map[schema.GroupVersionKind]*Kind
 	byGVR  map[schema.GroupVersionResource]*Kind
 	byName map[string]*Kind
+	// Aggregated lists the APIs that APIServices hand to other servers. Set it before the set is shared.
+	Aggregated []schema.GroupVersion
 }
 
 // With returns a set of s, which may be nil, and more kinds. A resource's preferred version comes first.

@@ -23,7 +23,6 @@ var statefulSetRules = rules[appsv1.StatefulSet]{
 		checkPartOfReplicas(at.in("updatedReplicas"), s.UpdatedReplicas, s.Replicas)
 		checkCollisions(at, s.CollisionCount, old.Status.CollisionCount)
 	},
-	warnings: func(s *appsv1.StatefulSet) []string { return podWarnings("spec.template.", &s.Spec.Template.Spec) },
 }
 
 func defaultStatefulSet(s *appsv1.StatefulSet) {
@@ -38,7 +37,6 @@ func defaultStatefulSet(s *appsv1.StatefulSet) {
 	}
 	if strategy.RollingUpdate != nil {
 		fillPointer(&strategy.RollingUpdate.Partition, 0)
-		drop(&strategy.RollingUpdate.MaxUnavailable) // Its feature gate is off.
 	}
 	fillPointer(&spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 	fill(&spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)

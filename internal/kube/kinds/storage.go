@@ -185,6 +185,9 @@ var csiDriverRules = rules[storagev1.CSIDriver]{
 	check: func(root spot, d, old *storagev1.CSIDriver) {
 		at := root.in("spec")
 		oneOf(at.in("fsGroupPolicy"), *d.Spec.FSGroupPolicy, "File", "None", "ReadWriteOnceWithFSType")
+		for i, request := range d.Spec.TokenRequests {
+			betweenIfSet(at.in("tokenRequests").item(i).in("expirationSeconds"), request.ExpirationSeconds, 600, 1<<32)
+		}
 		for _, mode := range d.Spec.VolumeLifecycleModes {
 			oneOf(at.in("volumeLifecycleModes"), mode, "Persistent", "Ephemeral")
 		}
@@ -211,4 +214,29 @@ var volumeAttachmentRules = rules[storagev1.VolumeAttachment]{
 		}
 	},
 	needsVersion: true, returnsDeleted: true,
+}
+
+var csiNodeRules = rules[storagev1.CSINode]{
+	check: func(root spot, n, _ *storagev1.CSINode) {
+		for i, driver := range n.Spec.Drivers {
+			at := root.in("spec", "drivers").item(i)
+			checkDriverName(at.in("name"), driver.Name)
+			at.in("nodeID").need(driver.NodeID != "")
+			if repeats(n.Spec.Drivers, i, func(d *storagev1.CSINodeDriver) string { return d.Name }) {
+				at.in("name").duplicate(driver.Name)
+			}
+		}
+	},
+	needsVersion: true, returnsDeleted: true,
+}
+
+var storageCapacityRules = rules[storagev1.CSIStorageCapacity]{
+	check: func(root spot, c, _ *storagev1.CSIStorageCapacity) {
+		root.in("nodeTopology").selector(c.NodeTopology)
+		root.in("storageClassName").is(dnsSubdomain, c.StorageClassName)
+		if c.Capacity != nil {
+			checkQuantity(root.in("capacity"), corev1.ResourceStorage, *c.Capacity)
+		}
+	},
+	needsVersion: true,
 }

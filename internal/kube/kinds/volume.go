@@ -47,6 +47,15 @@ func checkVolumeSource(volume spot, v *corev1.VolumeSource) {
 		checkHostPath(at, v.HostPath)
 	case "nfs":
 		checkNFS(at, v.NFS)
+	case "awsElasticBlockStore":
+		at.in("volumeID").need(v.AWSElasticBlockStore.VolumeID != "")
+	case "gcePersistentDisk":
+		volume.in("persistentDisk", "pdName").need(v.GCEPersistentDisk.PDName != "")
+	case "azureFile":
+		at.in("secretName").need(v.AzureFile.SecretName != "")
+		at.in("shareName").need(v.AzureFile.ShareName != "")
+	case "cephFS":
+		volume.in("cephfs", "monitors").need(len(v.CephFS.Monitors) > 0)
 	case "persistentVolumeClaim":
 		at.in("claimName").need(v.PersistentVolumeClaim.ClaimName != "")
 	case "secret":

@@ -83,10 +83,7 @@ func checkWebhooks(root spot, hooks []admissionv1.ValidatingWebhook) {
 		at.in("namespaceSelector").selector(hook.NamespaceSelector)
 		at.in("objectSelector").selector(hook.ObjectSelector)
 		checkWebhookClient(at.in("clientConfig"), hook.ClientConfig)
-		for j, condition := range hook.MatchConditions {
-			at.in("matchConditions").item(j).in("name").isRequired(qualifiedName, condition.Name)
-			at.in("matchConditions").item(j).in("expression").need(strings.TrimSpace(condition.Expression) != "")
-		}
+		checkMatchConditions(at.in("matchConditions"), hook.MatchConditions)
 
 		versions, at := hook.AdmissionReviewVersions, at.in("admissionReviewVersions")
 		if at.need(len(versions) > 0) && !slices.Contains(versions, "v1") && !slices.Contains(versions, "v1beta1") {
@@ -114,6 +111,13 @@ func checkAdmissionRule(at spot, rule admissionv1.RuleWithOperations) {
 	at.in("resources").need(len(rule.Resources) > 0)
 	for i, resource := range rule.Resources {
 		at.in("resources").item(i).need(resource != "")
+		if parent, sub, nested := strings.Cut(resource, "/"); nested {
+			for _, wider := range [...]string{parent + "/*", "*/" + sub} {
+				if slices.Contains(rule.Resources[:i], wider) {
+					at.in("resources").item(i).invalid(resource, "if '"+wider+"' is present, must not specify "+resource)
+				}
+			}
+		}
 	}
 	if slices.Contains(rule.Resources, "*/*") && len(rule.Resources) > 1 ||
 		slices.Contains(rule.Resources, "*") && !strings.ContainsAny(rule.Resources[len(rule.Resources)-1], "*/") {
@@ -149,38 +153,6 @@ func checkWebhookClient(at spot, config admissionv1.WebhookClientConfig) {
 		path, rooted := strings.CutPrefix(*service.Path, "/")
 		if !rooted || slices.ContainsFunc(strings.Split(strings.TrimSuffix(path, "/"), "/"), func(segment string) bool { return dnsSubdomain(segment) != nil }) {
 			at.in("path").invalid(*service.Path, "must start with a '/', and each segment must be a lowercase RFC 1123 subdomain")
-		}
-	}
-}
-
-// Admission policies are stored, with their defaults, but their expressions are neither checked nor run.
-var admissionPolicyRules = rules[admissionv1.ValidatingAdmissionPolicy]{
-	defaults: func(p *admissionv1.ValidatingAdmissionPolicy) {
-		fillPointer(&p.Spec.FailurePolicy, admissionv1.Fail)
-		defaultMatchResources(p.Spec.MatchConstraints)
-	},
-	halves: split(func(p *admissionv1.ValidatingAdmissionPolicy) (*admissionv1.ValidatingAdmissionPolicySpec, *admissionv1.ValidatingAdmissionPolicyStatus) {
-		return &p.Spec, &p.Status
-	}),
-	statusUpdate: keepMetadata[admissionv1.ValidatingAdmissionPolicy],
-	changed:      func(p, old *admissionv1.ValidatingAdmissionPolicy) bool { return differ(&p.Spec, &old.Spec) },
-	needsVersion: true,
-}
-
-var admissionPolicyBindingRules = rules[admissionv1.ValidatingAdmissionPolicyBinding]{
-	defaults:     func(b *admissionv1.ValidatingAdmissionPolicyBinding) { defaultMatchResources(b.Spec.MatchResources) },
-	changed:      func(b, old *admissionv1.ValidatingAdmissionPolicyBinding) bool { return differ(&b.Spec, &old.Spec) },
-	needsVersion: true,
-}
-
-func defaultMatchResources(match *admissionv1.MatchResources) {
-	if match == nil {
-		return
-	}
-	defaultMatching(&match.MatchPolicy, &match.NamespaceSelector, &match.ObjectSelector)
-	for _, rules := range [][]admissionv1.NamedRuleWithOperations{match.ResourceRules, match.ExcludeResourceRules} {
-		for i := range rules {
-			fillPointer(&rules[i].Scope, admissionv1.AllScopes)
 		}
 	}
 }

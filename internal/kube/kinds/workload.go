@@ -23,7 +23,6 @@ var deploymentRules = rules[appsv1.Deployment]{
 			fillPointer(&strategy.RollingUpdate.MaxSurge, intstr.FromString("25%"))
 		}
 		defaultTemplate(&d.Spec.Template)
-		d.Status.TerminatingReplicas = nil
 	},
 	halves: split(func(d *appsv1.Deployment) (*appsv1.DeploymentSpec, *appsv1.DeploymentStatus) {
 		return &d.Spec, &d.Status
@@ -41,7 +40,6 @@ var deploymentRules = rules[appsv1.Deployment]{
 		nonNegative(at.in("unavailableReplicas"), s.UnavailableReplicas)
 		checkCollisions(at, s.CollisionCount, old.Status.CollisionCount)
 	},
-	warnings: func(d *appsv1.Deployment) []string { return podWarnings("spec.template.", &d.Spec.Template.Spec) },
 }
 
 func checkDeployment(root spot, d, old *appsv1.Deployment) {
@@ -145,7 +143,6 @@ var replicaSetRules = rules[appsv1.ReplicaSet]{
 	defaults: func(r *appsv1.ReplicaSet) {
 		fillPointer(&r.Spec.Replicas, 1)
 		defaultTemplate(&r.Spec.Template)
-		r.Status.TerminatingReplicas = nil
 	},
 	halves: split(func(r *appsv1.ReplicaSet) (*appsv1.ReplicaSetSpec, *appsv1.ReplicaSetStatus) {
 		return &r.Spec, &r.Status

@@ -41,6 +41,9 @@ func Document(version string, served []*kinds.Kind, patchTypes func(*kinds.Kind)
 		}
 		collection += "/" + kind.Plural
 		paths[collection] = object{"post": operation("post", []string{"*/*"})}
+		if kind.CreateOnly {
+			continue
+		}
 		paths[collection+"/{name}"] = object{
 			"get": operation("get", nil), "delete": operation("delete", nil),
 			"put": operation("put", []string{"*/*"}), "patch": operation("patch", patchTypes(kind), "force"),

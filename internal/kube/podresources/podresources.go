@@ -6,20 +6,33 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Needs returns the room that the pod takes on a node.
 func Needs(pod *corev1.Pod) corev1.ResourceList {
-	needs := ContainerRequests(&pod.Spec)
-	if whole := pod.Spec.Resources; whole != nil {
-		for name, quantity := range whole.Requests {
-			if IsPodLevel(name) {
-				needs[name] = quantity
-			}
-		}
-	}
+	needs := Requests(&pod.Spec)
 	add(needs, pod.Spec.Overhead)
 	return needs
+}
+
+// Requests returns what the pod requests as a whole or, where it does not say, what its containers do.
+func Requests(spec *corev1.PodSpec) corev1.ResourceList {
+	return override(ContainerRequests(spec), ptr.Deref(spec.Resources, corev1.ResourceRequirements{}).Requests)
+}
+
+// Limits is [Requests] for limits.
+func Limits(spec *corev1.PodSpec) corev1.ResourceList {
+	return override(ContainerLimits(spec), ptr.Deref(spec.Resources, corev1.ResourceRequirements{}).Limits)
+}
+
+func override(sum, whole corev1.ResourceList) corev1.ResourceList {
+	for name, quantity := range whole {
+		if IsPodLevel(name) {
+			sum[name] = quantity
+		}
+	}
+	return sum
 }
 
 // IsPodLevel reports whether a resource can be set for a pod as a whole.

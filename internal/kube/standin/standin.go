@@ -13,6 +13,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/standin/access"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 	"github.com/reconsim/reconsim/internal/kube/standin/budget"
 	"github.com/reconsim/reconsim/internal/kube/standin/collector"
@@ -49,6 +50,18 @@ func (o Options) switched(name string) (on, given bool) {
 	return on && given, given
 }
 
+// On reports whether the stand-in of that name acts.
+func (o Options) On(name string) bool {
+	on, given := o.switched(name)
+	for _, role := range cast {
+		on = on || role.name == name && !given && max(o.Format, 1) >= role.format
+	}
+	return on
+}
+
+// Quotas is the name of the stand-in that counts what ResourceQuotas limit.
+const Quotas = "resourceQuota"
+
 const controllerManager = "kube-controller-manager"
 
 // cast lists the stand-ins, in the order that they observe a change.
@@ -76,6 +89,8 @@ var cast = []struct {
 	{"endpoints", controllerManager, 2, plain(network.NewEndpoints)},
 	{"endpointSlice", controllerManager, 2, plain(network.NewSlices)},
 	{"loadBalancer", "cloud-controller-manager", 2, plain(network.NewBalancers)},
+	{Quotas, controllerManager, 2, plain(access.NewQuotas)},
+	{"clusterRoleAggregation", controllerManager, 2, plain(access.NewAggregation)},
 }
 
 func newKubelet(c actor.Client, opts Options) actor.Actor {
@@ -126,7 +141,7 @@ func New(host Host, serverOptions apiserver.Options, opts Options) (*Set, *apise
 	s.server = apiserver.New(serverOptions)
 	s.cluster = &actor.Cluster{Host: host, Store: s.server, Stopped: map[string]time.Time{}}
 	for _, role := range cast {
-		if on, given := opts.switched(role.name); on || !given && max(opts.Format, 1) >= role.format {
+		if opts.On(role.name) {
 			client := actor.Client{Cluster: s.cluster, Name: role.name, Manager: role.manager}
 			s.actors = append(s.actors, named{role.name, role.manager, role.create(client, opts)})
 		}

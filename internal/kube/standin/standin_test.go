@@ -134,6 +134,8 @@ func TestEachStandInHasItsOwnSwitch(t *testing.T) {
 			w.delete("namespace/doomed")
 			w.name = "new"
 			w.create(object("v1", "Namespace", "@"), node("c"), service("web", "web", "spec: {type: LoadBalancer}"), cronJob("c", "v1", "spec: {schedule: '0 * * * *'}"))
+			w.create(object("v1", "ResourceQuota", "q", "spec: {hard: {secrets: 1}}"),
+				object("rbac.authorization.k8s.io/v1", "ClusterRole", "all", "aggregationRule: {clusterRoleSelectors: [{}]}"))
 			w.patch("cj/c", longAgo)
 			acted := false
 			h.refuse = func(standIn string, _ *apiserver.Request) *apiserver.Response {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,9 +20,10 @@ type answer struct {
 	Reason     string   `json:"reason,omitempty"`
 	Causes     []string `json:"causes,omitempty"` // each a type and a field, sorted, once
 	RetryAfter string   `json:"retryAfter,omitempty"`
-	// Message is kept to explain a refusal, and is not compared.
-	Message string          `json:"message,omitempty"`
-	Body    json.RawMessage `json:"body,omitempty"`
+	// Message explains a refusal. It and Warnings are compared only in a worded script.
+	Warnings []string        `json:"warnings,omitempty"`
+	Message  string          `json:"message,omitempty"`
+	Body     json.RawMessage `json:"body,omitempty"`
 }
 
 // masks replaces each value that a server chooses by a label such as <uid 2>. Equal values get equal labels.
@@ -41,6 +43,7 @@ var chosen = []struct {
 	what, hint string
 	pattern    *regexp.Regexp
 }{
+	{"token", "eyJ", regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)},
 	{"uid", "-", regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)},
 	{"time", "Z", regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)},
 	{"ip", "10.", regexp.MustCompile(`\b10\.0\.\d+\.\d+`)},
@@ -75,13 +78,20 @@ func (m *masks) text(s string) string {
 
 func (m *masks) answerOf(step string, got reply) answer {
 	a := answer{Step: step, Code: got.code, RetryAfter: got.retryAfter}
+	unnumbered := masks{script: script{independent: true}, namespace: m.namespace}
+	limit := 240
+	if m.script.worded {
+		limit = math.MaxInt
+		for _, warning := range got.warnings {
+			a.Warnings = append(a.Warnings, unnumbered.text(warning))
+		}
+	}
 	if got.code >= 300 {
 		var status metav1.Status
 		if json.Unmarshal(got.body, &status) != nil { // Paths that lead nowhere are answered in plain text.
 			status.Message = string(got.body)
 		}
-		unnumbered := masks{script: script{independent: true}, namespace: m.namespace}
-		a.Reason, a.Message = string(status.Reason), unnumbered.text(status.Message[:min(len(status.Message), 240)])
+		a.Reason, a.Message = string(status.Reason), unnumbered.text(status.Message[:min(len(status.Message), limit)])
 		if status.Details != nil {
 			for _, cause := range status.Details.Causes {
 				a.Causes = append(a.Causes, strings.TrimSpace(string(cause.Type)+" "+unnumbered.text(cause.Field)))
@@ -113,7 +123,8 @@ func (m *masks) value(key string, value any, custom bool) any {
 		for i, item := range v {
 			v[i] = m.value(key, item, custom)
 		}
-		if key == "managedFields" { // Their order depends on the second in which each was written.
+		// The order of the first depends on the second in which each was written, and that of the others on a map.
+		if key == "managedFields" || key == "resourceRules" || key == "nonResourceRules" {
 			slices.SortFunc(v, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		}
 	case object:

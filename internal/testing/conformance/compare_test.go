@@ -29,9 +29,10 @@ const (
 )
 
 func (s sight) of(a answer) answer {
-	if a.Message = ""; s == everything {
+	if s == everything {
 		return a
 	}
+	a.Message, a.Warnings = "", nil
 	verb, rest, _ := strings.Cut(a.Step, " ")
 	address, _, _ := strings.Cut(rest, " ")
 	if a.RetryAfter = ""; a.Code > 200 && a.Code < 300 {
@@ -40,7 +41,7 @@ func (s sight) of(a answer) answer {
 	if s == outcomes {
 		a.Causes = nil
 	}
-	if s == outcomes || s == unversioned && verb == "events" || strings.HasPrefix(verb, "delete") || strings.Contains(address, "/eviction") || strings.Contains(address, "/binding") {
+	if s == outcomes || s == unversioned && verb == "events" || strings.HasPrefix(verb, "delete") || strings.Contains(address, "/eviction") || strings.Contains("/"+address, "/binding") {
 		a.Body = nil
 	}
 	if a.Body != nil {
@@ -116,7 +117,8 @@ func differences(s script, real, got []answer, view sight) (found []string, comp
 	for i, want := range seenReal {
 		where, have := fmt.Sprintf("%s, step %d: %.300s", s.name, i+1, want.Step), seenGot[i]
 		switch {
-		case want.Code != have.Code || want.Reason != have.Reason || want.RetryAfter != have.RetryAfter || !slices.Equal(want.Causes, have.Causes):
+		case want.Code != have.Code || want.Reason != have.Reason || want.RetryAfter != have.RetryAfter || !slices.Equal(want.Causes, have.Causes),
+			s.worded && (want.Message != have.Message || !slices.Equal(want.Warnings, have.Warnings)):
 			found = append(found, fmt.Sprintf("%s\n  real: %s\n  ours: %s", where, outcomeOf(real[i]), outcomeOf(got[i])))
 		case !bytes.Equal(want.Body, have.Body):
 			if unlike := unlikeLeaves(want.Body, have.Body); unlike != "" {
@@ -131,7 +133,7 @@ func differences(s script, real, got []answer, view sight) (found []string, comp
 }
 
 func outcomeOf(a answer) string {
-	return strings.Join(strings.Fields(fmt.Sprint(a.Code, " ", a.Reason, " ", a.Causes, " ", a.RetryAfter, " ", a.Message)), " ")
+	return strings.Join(strings.Fields(fmt.Sprint(a.Code, " ", a.Reason, " ", a.Causes, " ", a.RetryAfter, " ", a.Message, " ", a.Warnings)), " ")
 }
 
 func unlikeLeaves(real, got []byte) string {

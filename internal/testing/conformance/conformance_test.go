@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -78,6 +79,9 @@ func (w ownerWatch) Call(ctx context.Context, req *apiserver.Request) (*apiserve
 func simulate(t *testing.T, s script, through entrance, ownersOnly *bool) (answers []answer) {
 	synctest.Test(t, func(t *testing.T) {
 		options, manifests := apiserver.Options{ManagedFields: through.view != unowned}, definitions()
+		if s.worded {
+			options.StoreDefaultRoles, options.NoControllers, options.OwnerReferencePermissions = true, true, true
+		}
 		if s.hooked {
 			options.Webhooks, manifests = handlers{}, slices.Concat(manifests, webhooks("https://webhooks.invalid", nil))
 		}
@@ -129,7 +133,7 @@ func score(t *testing.T, scripts []script, real [][]answer, through []entrance) 
 }
 
 func TestWrittenCases(t *testing.T) {
-	scripts := writtenCases(t)
+	scripts := writtenCases(t, "cases")
 	real := realAnswers(t, "cases.jsonl", scripts)
 	requests, differing := score(t, scripts, real, entrances)
 	t.Logf("the simulator agrees on %s written cases (%d steps compared), through every client", share(len(scripts)-differing, len(scripts)), requests)
@@ -154,6 +158,20 @@ func TestWrittenCases(t *testing.T) {
 	}
 	t.Logf("controller-runtime's stock fake client agrees on %s of the cases that it can be asked, and on %s by success, code and reason alone",
 		share(whole, sayable), share(inOutcome, sayable))
+}
+
+// TestWordedCases also compares messages and warnings, which people read to mend a role or a pod.
+func TestWordedCases(t *testing.T) {
+	scripts := writtenCases(t, "worded")
+	real := realAnswers(t, "worded.jsonl", scripts)
+	for start, end := 0, 0; start < len(scripts); start = end {
+		topic, _, _ := strings.Cut(scripts[start].name, ":")
+		for end < len(scripts) && strings.HasPrefix(scripts[end].name, topic+":") {
+			end++
+		}
+		requests, differing := score(t, scripts[start:end], real[start:end], entrances)
+		t.Logf("%s: the simulator agrees on %s cases (%d steps compared)", topic, share(end-start-differing, end-start), requests)
+	}
 }
 
 func share(part, all int) string {

@@ -23,5 +23,7 @@
 // Beside the real parameters, a query may have in=NAMESPACE (* for all) and as=Table or as=PartialObjectMetadata.
 // $ns is the case's own namespace, and ${2.uid}, ${2.resourceVersion} and ${2.continue} come from the answer to step 2.
 // $crowd is a map of 2,001 disrupted pods. A case whose name ends in "(alone)" affects the whole cluster, so it runs by itself and cleans up.
+// A request is the administrator's unless its query has token=, or impersonates with user=, sa=, group=, uid= or scope=.
+// ${2.token} is the token that step 2 was given. In testdata/worded, messages and warnings are compared too.
 // The cases in webhooks.txt choose among the webhooks of testdata/webhooks.yaml by their objects' labels.
 package conformance

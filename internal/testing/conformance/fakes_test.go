@@ -84,7 +84,7 @@ func callOf(r request) (c call, ok bool) {
 	}
 	_, badLabels := labels.Parse(c.list.LabelSelector)
 	_, badFields := fields.ParseSelector(c.list.FieldSelector)
-	return c, ok && badLabels == nil && badFields == nil && r.as == ""
+	return c, ok && len(r.credentials) == 0 && badLabels == nil && badFields == nil && r.as == ""
 }
 
 func replyOf(obj runtime.Object, err error) reply {
@@ -157,7 +157,7 @@ func (r request) blank(suffix string) runtime.Object {
 func throughClient(to client.WithWatch) sender {
 	return func(ctx context.Context, r request) (reply, bool) {
 		c, ok := callOf(r)
-		if !ok || r.subresource != "" && (r.verb == "delete" || r.subresource == "scale" && r.kind.Custom) {
+		if !ok || r.kind.CreateOnly && r.verb != "create" || r.subresource != "" && (r.verb == "delete" || r.subresource == "scale" && r.kind.Custom) {
 			return reply{}, false
 		}
 		obj := r.blank("").(client.Object)
@@ -212,6 +212,9 @@ func (c call) toSubresource(ctx context.Context, to client.SubResourceClient, ob
 	case "get":
 		return replyOf(scale, to.Get(ctx, obj, scale))
 	case "create":
+		if c.subresource == "token" {
+			return replyOf(c.sent, to.Create(ctx, obj, c.sent))
+		}
 		if len(c.create.DryRun) > 0 { // The client ignores a SubResourceCreateOptions.
 			return replyOf(nil, to.Create(ctx, obj, c.sent, client.DryRunAll))
 		}

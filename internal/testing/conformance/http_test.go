@@ -40,7 +40,9 @@ func (r request) url() string {
 
 // overHTTP sends each request once, with no client library between. In protobuf it can say only what has a Go type.
 func overHTTP(config *rest.Config, inProtobuf bool) sender {
-	client := must(rest.HTTPClientFor(config))
+	admin, anonymous := must(rest.HTTPClientFor(config)), rest.CopyConfig(config)
+	anonymous.CertData, anonymous.KeyData = nil, nil // A certificate would win over a token.
+	bearer := must(rest.HTTPClientFor(anonymous))
 	codec := protobuf.NewSerializer(kinds.Scheme(), kinds.Scheme())
 	return func(ctx context.Context, r request) (reply, bool) {
 		body, contentType, accept := r.body, cmp.Or(string(r.patchType), runtime.ContentTypeJSON), runtime.ContentTypeJSON
@@ -58,11 +60,16 @@ func overHTTP(config *rest.Config, inProtobuf bool) sender {
 		}
 		req := must(http.NewRequestWithContext(ctx, methods[r.verb], strings.TrimSuffix(config.Host, "/")+r.url(), bytes.NewReader(body)))
 		req.Header = http.Header{"Content-Type": {contentType}, "Accept": {accept}}
+		maps.Copy(req.Header, r.credentials)
+		client := admin
+		if r.credentials.Get("Authorization") != "" {
+			client = bearer
+		}
 		resp, err := client.Do(req)
 		if err != nil {
 			return replyOf(nil, err), true
 		}
-		got := reply{code: resp.StatusCode, retryAfter: resp.Header.Get("Retry-After")}
+		got := reply{code: resp.StatusCode, retryAfter: resp.Header.Get("Retry-After"), warnings: resp.Header.Values("Warning")}
 		if r.verb == "watch" && got.code == http.StatusOK {
 			got.events = eventsIn(ctx, resp.Body)
 			return got, true

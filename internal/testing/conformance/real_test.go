@@ -44,6 +44,7 @@ func askRealServer(t *testing.T, scripts []script) [][]answer {
 	// The simulator, like envtest, runs no ServiceAccount admission and takes cluster IPs from 10.0.0.0.
 	config := realcluster.Start(t, map[string]string{
 		"disable-admission-plugins": "ServiceAccount", "service-cluster-ip-range": "10.0.0.0/16",
+		"enable-admission-plugins": "OwnerReferencesPermissionEnforcement", "service-account-issuer": "https://kubernetes.default.svc.cluster.local",
 		// With an older etcd the watch cache cannot start a watch at "now", so such cases watch Secrets, which go without it.
 		"watch-cache-sizes": "secrets#0",
 	}).Config

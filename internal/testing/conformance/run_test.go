@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 type reply struct {
 	code       int
 	retryAfter string
+	warnings   []string
 	body       []byte
 	events     <-chan json.RawMessage
 }
@@ -79,9 +81,9 @@ func run(t *testing.T, s script, send sender) []answer {
 		default:
 			filled := reference.ReplaceAllStringFunc(variables.Replace(step), func(ref string) string {
 				parts := reference.FindStringSubmatch(ref)
-				var earlier struct{ Metadata object }
+				var earlier struct{ Metadata, Status object }
 				_ = json.Unmarshal(bodies[must(strconv.Atoi(parts[1]))-1], &earlier) // That step's own failure is what gets reported.
-				value, _ := earlier.Metadata[parts[2]].(string)
+				value, _ := cmp.Or(earlier.Metadata[parts[2]], earlier.Status[parts[2]]).(string)
 				return value
 			})
 			var said bool

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,14 +32,18 @@ type script struct {
 	managedFields bool
 	// hooked is set if the script needs the webhooks of testdata/webhooks.yaml.
 	hooked bool
+	// worded is set if messages and warnings are compared too.
+	worded bool
 }
 
-func writtenCases(t *testing.T) (scripts []script) {
-	for _, file := range must(filepath.Glob("testdata/cases/*.txt")) {
+func writtenCases(t *testing.T, folder string) (scripts []script) {
+	for _, file := range must(filepath.Glob("testdata/" + folder + "/*.txt")) {
 		topic := strings.TrimSuffix(filepath.Base(file), ".txt")
 		for _, line := range linesOf(file) {
 			if name, starts := strings.CutPrefix(line, "== "); starts {
-				scripts = append(scripts, script{name: topic + ": " + name, managedFields: topic == "apply", hooked: topic == "webhooks"})
+				scripts = append(scripts, script{
+					name: topic + ": " + name, managedFields: topic == "apply" || topic == "owners", hooked: topic == "webhooks", worded: folder == "worded",
+				})
 			} else if len(scripts) == 0 {
 				t.Fatalf("%s: a step comes before any case", file)
 			} else {
@@ -106,6 +111,8 @@ type request struct {
 	body                         []byte
 	patchType                    types.PatchType
 	as                           string
+	// credentials are the headers of a request that is not the administrator's own.
+	credentials http.Header
 }
 
 var patchTypes = map[string]types.PatchType{
@@ -114,7 +121,31 @@ var patchTypes = map[string]types.PatchType{
 
 var subresourceTypes = map[string]string{
 	"eviction": `{"apiVersion":"policy/v1","kind":"Eviction"}`, "binding": `{"apiVersion":"v1","kind":"Binding"}`,
-	"scale": `{"apiVersion":"autoscaling/v1","kind":"Scale"}`,
+	"scale": `{"apiVersion":"autoscaling/v1","kind":"Scale"}`, "token": `{"apiVersion":"authentication.k8s.io/v1","kind":"TokenRequest"}`,
+}
+
+var credentialHeaders = map[string]string{
+	"user": "Impersonate-User", "group": "Impersonate-Group", "uid": "Impersonate-Uid", "scope": "Impersonate-Extra-Scope",
+}
+
+// takeCredentials moves the parameters that say who is asking into headers.
+func takeCredentials(query url.Values, namespace string) http.Header {
+	header := http.Header{}
+	if query.Has("sa") {
+		query.Set("user", "system:serviceaccount:"+namespace+":"+query.Get("sa"))
+	}
+	if query.Has("token") {
+		header.Set("Authorization", "Bearer "+query.Get("token"))
+	}
+	for parameter, name := range credentialHeaders {
+		if query.Has(parameter) {
+			header[name] = query[parameter]
+		}
+		query.Del(parameter)
+	}
+	query.Del("sa")
+	query.Del("token")
+	return header
 }
 
 // parse builds a step's request. read returns the object that an update starts from, or nil.
@@ -124,6 +155,7 @@ func (s script) parse(step, namespace string, read func(request) []byte) request
 	path, query, _ := strings.Cut(address, "?")
 	parts := append(strings.Split(path, "/"), "", "")
 	r := request{verb: verb, kind: kindNamed(parts[0]), name: parts[1], subresource: parts[2], query: must(url.ParseQuery(query))}
+	r.credentials = takeCredentials(r.query, namespace)
 	if r.query.Has("in") {
 		namespace = strings.TrimPrefix(r.query.Get("in"), "*")
 	}

@@ -29,7 +29,11 @@ const (
 var errTooLarge = errors.New("the input is larger than the limit of 1 GiB")
 
 // File names the input in errors.
-type File struct{ Path string }
+type File struct {
+	Path string
+	// Letters refuses an unquoted y or n where an object needs text, since kubectl reads a boolean.
+	Letters bool
+}
 
 // At gives a node's place, such as "drain.yaml:14".
 func (f File) At(n *Node) string {

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -87,7 +88,7 @@ func (f File) requireText(n *Node, what string) error {
 	for key, value := range Pairs(n) {
 		var kind string
 		switch _, isWord := wordBool(value); {
-		case isWord || value.Tag == "!!bool":
+		case isWord || value.Tag == "!!bool", f.Letters && value.Style == 0 && slices.Contains([]string{"y", "Y", "n", "N"}, value.Value):
 			kind = "a boolean"
 		case value.Tag == "!!int" || value.Tag == "!!float":
 			kind = "a number"

@@ -5,10 +5,8 @@
 package crd
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -162,18 +160,3 @@ func selectable(fields []apiextensionsv1.SelectableField) map[string]func(kinds.
 
 // Version returns a version, served or not, or nil.
 func (d *Definition) Version(name string) *Version { return d.versions[name] }
-
-// ConversionPath returns the path of the conversion webhook, and whether the definition has one.
-func (d *Definition) ConversionPath() (path string, ok bool) {
-	conversion := d.source.Spec.Conversion
-	if conversion == nil || conversion.Webhook == nil || conversion.Webhook.ClientConfig == nil {
-		return "", false
-	}
-	client := conversion.Webhook.ClientConfig
-	if client.Service != nil {
-		path = ptr.Deref(client.Service.Path, "")
-	} else if address, err := url.Parse(ptr.Deref(client.URL, "")); err == nil {
-		path = address.Path
-	}
-	return cmp.Or(path, "/"), true
-}

@@ -20,7 +20,8 @@ func (d *Definition) newTypeConverter() (managedfields.TypeConverter, error) {
 	return managedfields.NewTypeConverter(models, false)
 }
 
-// TypeConverter does the same for the kind CustomResourceDefinition, whose only list that merges is its conditions.
+// TypeConverter does the same for the kinds CustomResourceDefinition and APIService, which client-go does not know.
+// The only list of theirs that merges is the conditions.
 var TypeConverter = sync.OnceValues(func() (managedfields.TypeConverter, error) {
 	anyObject := func() *spec.Schema {
 		object := new(spec.Schema).Typed("object", "")
@@ -28,9 +29,16 @@ var TypeConverter = sync.OnceValues(func() (managedfields.TypeConverter, error) 
 		return object
 	}
 	conditions := mergedBy("type", anyObject().SetProperty("type", *spec.StringProperty()))
-	model := new(spec.Schema).Typed("object", "").SetProperty("spec", *anyObject()).SetProperty("status", *anyObject().SetProperty("conditions", conditions))
-	gvk := apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
-	return managedfields.NewTypeConverter(map[string]*spec.Schema{gvk.Kind: asKind(model, gvk)}, false)
+	models := map[string]*spec.Schema{}
+	for _, gvk := range []schema.GroupVersionKind{
+		apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"),
+		{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"},
+	} {
+		status := anyObject().SetProperty("conditions", conditions)
+		wanted := anyObject().SetProperty("service", *anyObject().SetProperty("name", *spec.StringProperty()))
+		models[gvk.Kind] = asKind(new(spec.Schema).Typed("object", "").SetProperty("spec", *wanted).SetProperty("status", *status), gvk)
+	}
+	return managedfields.NewTypeConverter(models, false)
 })
 
 func asKind(model *spec.Schema, gvk schema.GroupVersionKind) *spec.Schema {
