@@ -92,6 +92,11 @@ func finallySettled(event *replay.Event) bool {
 	return event.Type == replay.Settled && event.Settling.Final
 }
 
+// atRest also holds at an earlier settle step, if the scenario is judged at each.
+func atRest(event *replay.Event) bool {
+	return event.Type == replay.Settled && (event.Settling.Final || event.Settling.Number > 0)
+}
+
 // After promises that each time trigger becomes true, the condition that then makes for
 // that event holds within the given time. A fault starts the time again when it ends.
 func After(name string, trigger Condition, then func(trigger *replay.Event) Condition, within time.Duration) Invariant {

@@ -84,7 +84,7 @@ func (c *cordons) observe(run *Run, event *replay.Event) {
 	}
 	key := actorPass{event.Actor, event.Pass}
 	switch {
-	case finallySettled(event):
+	case atRest(event):
 		for _, open := range slices.SortedFunc(maps.Keys(c.passes), func(a, b actorPass) int { return cmp.Or(a.pass-b.pass, cmp.Compare(a.actor, b.actor)) }) {
 			if !keyed(run, open.pass) {
 				c.judge(run, open, event)

@@ -56,7 +56,7 @@ func StaleFailuresCleared(p StaleFailures) Invariant {
 }
 
 func (p *StaleFailures) observe(run *Run, event *replay.Event) {
-	if !finallySettled(event) {
+	if !atRest(event) {
 		return
 	}
 	for _, history := range p.rules(run) {

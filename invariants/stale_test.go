@@ -98,6 +98,9 @@ func TestStaleFailuresCleared(t *testing.T) {
 		{name: "keys of a map", with: "path: status.errors", steps: failOnce, want: stale, controller: labeller{listed: `{"errors": {"a": "boom"}}`, retries: true}.option()},
 		{name: "no rule has the path", with: "path: status.other", steps: failOnce, controller: forgets, want: "idle"},
 	})
+	check(t, "stale-failures-cleared", "settle: {judge: every}", policies+"{apiVersion: v1, kind: Node, metadata: {name: a, labels: {pool: x}}},", []example{
+		{name: "before a last delete", steps: failOnce + "settle, {delete: policy/p}", controller: forgets, want: stale},
+	})
 }
 
 func TestANamespacedRuleMayListClusterScopedSubjects(t *testing.T) {

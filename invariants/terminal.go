@@ -87,7 +87,7 @@ type attempt struct {
 }
 
 func (t *terminals) observe(run *Run, event *replay.Event) {
-	if finallySettled(event) {
+	if atRest(event) {
 		t.conclude(run, event)
 	}
 	if !from(event, t.Controller, t.Reconciler) {
@@ -219,7 +219,7 @@ func (t *terminals) conclude(run *Run, settled *replay.Event) {
 	}
 	parents := t.parents(run)
 	for _, last := range slices.SortedFunc(maps.Values(t.last), func(a, b *attempt) int { return a.began.Seq - b.began.Seq }) {
-		if last.suspect {
+		if last.suspect && settled.Settling.Final {
 			last.giveUp(run, "to the end of the run")
 		}
 		object := run.State().Get(last.object)

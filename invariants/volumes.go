@@ -78,7 +78,7 @@ func isStorage(resource string) bool {
 }
 
 func (s *scheduling) observe(run *Run, event *replay.Event) {
-	if finallySettled(event) && !s.MayStayPending {
+	if atRest(event) && !s.MayStayPending {
 		s.requireBound(run, event)
 	}
 	if !from(event, s.Controller, s.Reconciler) {

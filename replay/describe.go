@@ -42,7 +42,7 @@ func (e *Event) Describe() (action, outcome string) {
 		return "fault: " + e.Fault.Kind, e.Fault.Text
 	case e.Type == Probed:
 		return "probe: " + e.Note, ""
-	case e.Baseline != nil:
+	case e.Baseline != nil && e.Type != Settled:
 		return "baseline", words.Count(e.Baseline.Runs, "fault-free run")
 	case e.Verdict != nil:
 		return "verdict", string(e.Verdict.Outcome)

@@ -31,7 +31,8 @@ const (
 	Panicked Type = "panic"
 	// Leaked is a goroutine that outlived its controller's shutdown: Note is its state and Stack the place.
 	Leaked Type = "leak"
-	// Settled means that nothing changed for the quiet period: Settling.
+	// Settled means that nothing changed for the quiet period: Settling. One before the final
+	// one may have a Baseline too, of what fault-free runs had at that point.
 	Settled Type = "settled"
 	// Unsettled means that the run gave up waiting for that: Settling, and Note for why.
 	// Pass is set if one reconcile spent its call budget repeating itself.
@@ -132,6 +133,8 @@ type Call struct {
 	// PatchType is merge, json, strategic or apply. Patch is the body, left out for Secrets.
 	PatchType string `json:"patchType,omitempty"`
 	Patch     string `json:"patch,omitempty"`
+	// Removals is the part of a Secret's patch that removes fields by name, which holds no values.
+	Removals string `json:"removals,omitempty"`
 	// IfUID and IfVersion are the preconditions of an update, delete or eviction.
 	IfUID     string `json:"ifUID,omitempty"`
 	IfVersion string `json:"ifVersion,omitempty"`
@@ -255,4 +258,6 @@ type Settling struct {
 	Since int `json:"since"`
 	// Final marks the settling after the last step, when liveness is judged.
 	Final bool `json:"final,omitempty"`
+	// Number is set for an earlier one at which the cluster is judged too. It counts settle steps from 1.
+	Number int `json:"number,omitempty"`
 }

@@ -61,6 +61,8 @@ type Finding struct {
 	Evidence []int `json:"evidence,omitempty"`
 	// Details are further lines: values, a diff, stacks. They never hold a Secret's values.
 	Details []string `json:"details,omitempty"`
+	// More continues Details with lesser lines, which only a verbose report shows.
+	More []string `json:"more,omitempty"`
 	// Cause tells this failure from others of the same Name. It holds no time, count or
 	// generated name, so that it is equal in all runs that fail in the same way.
 	Cause string `json:"cause,omitempty"`

@@ -144,6 +144,8 @@ type Waiver struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Field is a path such as "status.attempts". It covers all that is under it.
 	Field string `json:"field,omitempty"`
+	// Cause is one of the ways in which the check fails, as a report prints it.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Settle says when the cluster counts as settled.
@@ -152,6 +154,9 @@ type Settle struct {
 	Quiet Duration `json:"quiet,omitempty"`
 	// Within is how long things may go on changing. The default is 6 hours.
 	Within Duration `json:"within,omitempty"`
+	// Judge is "every" to judge the cluster at each settle step, or "last" to do so only after
+	// the last step. The default is "last" in format 1, and "every" from format 2 on and in a search.
+	Judge string `json:"judge,omitempty"`
 	// Heartbeats are fields whose changes do not count.
 	Heartbeats []Heartbeat `json:"heartbeats,omitempty"`
 }

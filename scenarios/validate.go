@@ -151,7 +151,7 @@ func (s *Scenario) validateInvariant(v Invariant) error {
 func (c Check) validate() error {
 	for _, waiver := range c.Waive {
 		if waiver == (Waiver{}) {
-			return errors.New(`a waiver needs a controller, object, namespace or field; "off: true" switches the whole check off`)
+			return errors.New(`a waiver needs a controller, object, namespace, field or cause; "off: true" switches the whole check off`)
 		}
 		if waiver.Object != "" {
 			if err := checkObjectName(waiver.Object); err != nil {
@@ -178,7 +178,7 @@ func (s Settle) validate() error {
 	if slices.ContainsFunc(s.Heartbeats, func(h Heartbeat) bool { return h.Field == "" }) {
 		return errors.New("a heartbeat needs a field")
 	}
-	return checkDurations(s.Quiet, s.Within)
+	return cmp.Or(checkChoice("judge", s.Judge, words.Judgings), checkDurations(s.Quiet, s.Within))
 }
 
 func (l Limits) validate() error {

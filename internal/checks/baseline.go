@@ -56,13 +56,26 @@ func shift(run *scenarios.Scenario) {
 
 // withoutFaults drops the steps that disturb a controller. Those that change the cluster are history, and stay.
 func withoutFaults(steps []scenarios.Step) []scenarios.Step {
-	return slices.DeleteFunc(slices.Clone(steps), func(s scenarios.Step) bool {
-		_, role := match.StepKind(s)
-		return role == match.Fault
-	})
+	var kept []scenarios.Step
+	for _, step := range steps {
+		if step.Interleave != nil {
+			inner := *step.Interleave
+			if inner.Steps = withoutFaults(inner.Steps); len(inner.Steps) == 0 {
+				continue
+			}
+			step.Interleave = &inner
+		}
+		if _, role := match.StepKind(step); role != match.Fault {
+			kept = append(kept, step)
+		}
+	}
+	return kept
 }
 
-// NewBaseline sums up fault-free runs. It leaves out any that did not reach the final settling.
+// NeedsBaseline reports whether a check compares the scenario's runs with fault-free ones.
+func NeedsBaseline(sc *scenarios.Scenario) bool { return On(sc, SameOutcome) || On(sc, NoExtraChurn) }
+
+// NewBaseline sums up fault-free runs at their ends. It leaves out any that did not reach the final settling.
 func NewBaseline(runs []*replay.Log) *replay.Baseline {
 	var inventories []*inventory
 	names := map[string]int{}

@@ -22,6 +22,7 @@ const (
 	NoGoroutineLeak = "no-goroutine-leak"
 	NoLostWakeup    = "no-lost-wakeup"
 	SameOutcome     = "same-outcome"
+	NoExtraChurn    = "no-extra-churn"
 	NoLostUpdate    = "no-lost-update"
 	NoWrongUID      = "no-wrong-uid"
 )
@@ -33,6 +34,8 @@ type check struct {
 	// from is the first scenario format in which it is on by default. Otherwise, and with 0,
 	// it is off until a search or the scenario switches it on.
 	from int
+	// with is a check that switches this one on too, from format 2 on.
+	with string
 	// warns is set if a correct controller may fail it.
 	warns bool
 	// probes is set if it also judges what probes bring about.
@@ -49,6 +52,7 @@ var registry = []check{
 	{name: WebhooksConfigured, new: webhooksConfigured, from: 2, warns: true},
 	{name: NoLostWakeup, new: noLostWakeup, probes: true},
 	{name: SameOutcome, new: sameOutcome},
+	{name: NoExtraChurn, new: noExtraChurn, warns: true, with: SameOutcome},
 	{name: NoLostUpdate, new: noLostUpdate},
 	{name: NoWrongUID, new: noWrongUID},
 	{name: ScenarioCanFail, from: 1, warns: true}, // canFail makes its observers.
@@ -81,7 +85,7 @@ func On(sc *scenarios.Scenario, name string) bool {
 
 // on leaves a check as it is for an entry that only waives: that is there for searches.
 func (c check) on(sc *scenarios.Scenario) bool {
-	on := c.from != 0 && c.from <= max(sc.Version, 1)
+	on := c.from != 0 && c.from <= max(sc.Version, 1) || c.with != "" && sc.Version > 1 && check{name: c.with}.on(sc)
 	for _, entry := range sc.Checks {
 		switch {
 		case entry.Name != c.name:
@@ -115,10 +119,11 @@ func enabled(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
 		}
 	}
 	var list []invariants.Invariant
-	heartbeats := match.NewHeartbeats(sc)
+	heartbeats, compared := match.NewHeartbeats(sc), &comparison{}
 	for _, c := range registry {
 		if c.on(sc) && c.new != nil {
 			rules := rules{check: c.name, waivers: match.NewWaivers(sc, c.name), heartbeats: heartbeats}
+			rules.scenario, rules.compared = sc, compared
 			list = append(list, invariants.Invariant{
 				Name: c.name, AllowIdle: true, Probes: c.probes, New: func() invariants.Observer { return c.new(rules) },
 			})
@@ -127,11 +132,20 @@ func enabled(sc *scenarios.Scenario) ([]invariants.Invariant, error) {
 	return list, nil
 }
 
+// ForPartOfARun keeps the checks that judge a run which is cut short in order to be probed.
+func ForPartOfARun(list []invariants.Invariant) []invariants.Invariant {
+	probing := namesOf(func(c check) bool { return c.probes })
+	return slices.DeleteFunc(list, func(i invariants.Invariant) bool { return !slices.Contains(probing, i.Name) })
+}
+
 // rules is what the scenario says about one check.
 type rules struct {
 	check      string
 	waivers    match.Waivers
 	heartbeats match.Heartbeats
+	scenario   *scenarios.Scenario
+	// compared is shared by the checks that compare with fault-free runs.
+	compared *comparison
 }
 
 func (r rules) waiver(controller string, ref replay.Ref, field string) string {

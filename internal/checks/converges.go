@@ -72,9 +72,9 @@ func (c convergence) repeatedCall(run *invariants.Run, end *replay.Event) replay
 		Message:  fmt.Sprintf("one reconcile of %s spent its call budget repeating itself: %s, %d times.", actor, what, len(seqs)),
 		Evidence: append([]int{end.Pass, end.Seq}, lastFew(seqs)...),
 		Cause:    strings.Join([]string{actor, "repeats", worst.verb, worst.ref.Resource, worst.subresource}, " "),
-		Waiver:   waiverText(Converges, actor, worst.ref, ""),
+		Waiver:   waiversText(Converges, waiverOf(actor, worst.ref, "", "repeats "+worst.verb)),
 	}
-	if c.waivers.Covers(actor, worst.ref, "") {
+	if c.waivers.For("repeats "+worst.verb).Covers(actor, worst.ref, "") {
 		return waived(finding)
 	}
 	return finding

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -24,24 +23,41 @@ var clusterFinalizers = []string{
 }
 
 type deletions struct {
-	waivers match.Waivers
-	// keepers holds, for each finalizer that a hosted controller adds or removes, the first event that did so.
-	keepers map[string]*replay.Event
+	rules
+	// keepers holds, for each finalizer that a hosted controller or its webhook adds or removes, the first to do so.
+	keepers map[string]*keeper
 	// going holds the event at which each terminating object began to go.
 	going map[replay.Ref]*replay.Event
 	// stopped holds the nodes whose kubelets are stopped for good.
 	stopped map[string]bool
+	// stuck holds what was held at a settle step. It may rightly be waiting for a later step, so how it is let go decides.
+	stuck []stuck
+	// written is the scenario as text, once that is needed.
+	written string
+}
+
+type keeper struct {
+	// actor is empty for a webhook of one of several controllers.
+	actor string
+	seq   int
+}
+
+type stuck struct {
+	ref       replay.Ref
+	finalizer string
+	finding   replay.Finding
+	// changed and restarted are set once a step has written anything, and once a controller has started again.
+	changed, restarted bool
 }
 
 func deletionsFinish(rules rules) invariants.Observer {
-	return (&deletions{rules.waivers, map[string]*replay.Event{}, map[replay.Ref]*replay.Event{}, map[string]bool{}}).observe
+	d := &deletions{rules: rules, keepers: map[string]*keeper{}, going: map[replay.Ref]*replay.Event{}, stopped: map[string]bool{}}
+	return d.observe
 }
 
 func (d *deletions) observe(run *invariants.Run, event *replay.Event) {
 	for _, change := range event.Changes {
-		if event.Hosted() {
-			d.noteFinalizers(event, change)
-		}
+		d.noteFinalizers(run, event, change)
 		switch {
 		case change.Deleted:
 			delete(d.going, change.Ref)
@@ -50,15 +66,37 @@ func (d *deletions) observe(run *invariants.Run, event *replay.Event) {
 			run.Judged()
 		}
 	}
+	d.followStuck(run, event)
 	if event.Type == replay.Faulted && event.Fault.Node != "" && event.Fault.For == 0 {
 		d.stopped[event.Fault.Node] = true
 	}
-	if len(d.going) > 0 && finallySettled(event) {
-		d.judge(run, event)
+	if len(d.going) > 0 && event.Type == replay.Settled && (event.Settling.Final || event.Settling.Number > 0) {
+		if d.stuck = d.held(run, event); event.Settling.Final && len(d.stuck) > 0 {
+			run.Fail(d.stuck[0].finding)
+		}
 	}
 }
 
-func (d *deletions) noteFinalizers(event *replay.Event, change replay.Change) {
+// followStuck fails a deletion that was held at a settle step, and that only a step's own hand or a restart has freed.
+func (d *deletions) followStuck(run *invariants.Run, event *replay.Event) {
+	still := d.stuck[:0]
+	for _, s := range d.stuck {
+		change := changeTo(event, s.ref)
+		switch {
+		case change == nil || !change.Deleted && slices.Contains(change.Object.Meta().GetFinalizers(), s.finalizer):
+			s.changed = s.changed || event.Type == replay.Stepped && len(event.Changes) > 0
+			s.restarted = s.restarted || event.Type == replay.Started
+			still = append(still, s)
+		case !event.Hosted() || s.restarted && !s.changed:
+			s.finding.Evidence = append(s.finding.Evidence, event.Seq)
+			s.finding.Details = []string{fmt.Sprintf("only a later step or restart let it go, at #%d", event.Seq)}
+			run.Fail(s.finding)
+		}
+	}
+	d.stuck = still
+}
+
+func (d *deletions) noteFinalizers(run *invariants.Run, event *replay.Event, change replay.Change) {
 	var before, after []string
 	if change.Before != nil {
 		before = change.Before.Meta().GetFinalizers()
@@ -67,20 +105,29 @@ func (d *deletions) noteFinalizers(event *replay.Event, change replay.Change) {
 		after = change.Object.Meta().GetFinalizers()
 	}
 	for _, finalizer := range slices.Concat(before, after) {
-		if slices.Contains(before, finalizer) != slices.Contains(after, finalizer) && d.keepers[finalizer] == nil && !slices.Contains(clusterFinalizers, finalizer) {
-			d.keepers[finalizer] = event
+		switch {
+		case slices.Contains(before, finalizer) == slices.Contains(after, finalizer):
+		case d.keepers[finalizer] != nil || slices.Contains(clusterFinalizers, finalizer):
+		case event.Hosted():
+			d.keepers[finalizer] = &keeper{event.Actor, event.Seq}
+		case slices.Contains(after, finalizer) && d.fromWebhook(run, event, finalizer):
+			d.keepers[finalizer] = &keeper{watcherOf(run.Events(), change.Ref.Resource), event.Seq}
 		}
 	}
 }
 
-func (d *deletions) judge(run *invariants.Run, settled *replay.Event) {
+// blames reports whether a finalizer is a hosted controller's to remove, and is not waived.
+func (d *deletions) blames(ref replay.Ref, finalizer string) bool {
+	keeper := d.keepers[finalizer]
+	return keeper != nil && !d.waivers.For(finalizer).Covers(keeper.actor, ref, "metadata.finalizers")
+}
+
+func (d *deletions) held(run *invariants.Run, settled *replay.Event) (found []stuck) {
 	var held, exempt []replay.Ref
 	for _, ref := range slices.SortedFunc(maps.Keys(d.going), compareRefs) {
 		object := run.State().Get(ref)
 		finalizers := object.Meta().GetFinalizers()
-		ours := slices.ContainsFunc(finalizers, func(finalizer string) bool {
-			return d.keepers[finalizer] != nil && !d.waivers.Covers(d.keepers[finalizer].Actor, ref, "metadata.finalizers")
-		})
+		ours := slices.ContainsFunc(finalizers, func(finalizer string) bool { return d.blames(ref, finalizer) })
 		if ours && !slices.Contains(finalizers, claimInUse) && !d.stopped[nodeOf(ref, object)] {
 			held = append(held, ref)
 		} else {
@@ -88,7 +135,7 @@ func (d *deletions) judge(run *invariants.Run, settled *replay.Event) {
 		}
 	}
 	if len(held) == 0 {
-		return
+		return nil
 	}
 	waiting := d.waitingFor(run, exempt)
 	// The latest deletion is blamed: the earlier ones may only be waiting for it.
@@ -96,19 +143,21 @@ func (d *deletions) judge(run *invariants.Run, settled *replay.Event) {
 	for _, ref := range held {
 		object := run.State().Get(ref)
 		for _, finalizer := range object.Meta().GetFinalizers() {
-			keeper := d.keepers[finalizer]
-			if keeper == nil || waiting[object.Meta().GetUID()] || d.waivers.Covers(keeper.Actor, ref, "metadata.finalizers") {
+			if !d.blames(ref, finalizer) || waiting[object.Meta().GetUID()] {
 				continue
 			}
-			run.Fail(replay.Finding{
-				Message:  fmt.Sprintf("%s is still held by the finalizer %q of %s, %v after it was deleted.", ref, finalizer, keeper.Actor, settled.At-d.going[ref].At),
-				Evidence: append(lastReconcile(run, keeper.Actor, ref), keeper.Seq, d.going[ref].Seq, settled.Seq),
-				Cause:    keeper.Actor + " " + ref.Resource + " " + finalizer,
-				Waiver:   waiverText(DeletionsFinish, keeper.Actor, stableRef(ref, object), ""),
-			})
-			return
+			keeper, since := d.keepers[finalizer], d.going[ref]
+			whose := cmp.Or(keeper.actor, "a hosted webhook")
+			found = append(found, stuck{ref: ref, finalizer: finalizer, finding: replay.Finding{
+				Message: fmt.Sprintf("%s is still held by the finalizer %q of %s, %v after it was deleted.",
+					ref, finalizer, whose, settled.At-since.At),
+				Evidence: append(lastReconcile(run, keeper.actor, ref), keeper.seq, since.Seq, settled.Seq),
+				Cause:    whose + " " + ref.Resource + " " + finalizer,
+				Waiver:   waiversText(DeletionsFinish, waiverOf(keeper.actor, stableRef(ref, object), "", finalizer)),
+			}})
 		}
 	}
+	return found
 }
 
 // waitingFor returns the objects that may rightly be waiting for exempt ones to go: their

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -58,24 +57,6 @@ func startUp(event *replay.Event) time.Duration {
 		return time.Second
 	}
 	return 0
-}
-
-// longWait is the default quiet period: a shorter requeue has had its turn before the cluster settles.
-const longWait = 20 * time.Minute
-
-// retryPending reports whether a reconcile that met an injected error or a conflict is still
-// waiting to be run again. The run is then not over, although nothing moves.
-func (c *inventory) retryPending() bool {
-	struck, waiting := map[int]bool{}, map[queueKey]bool{}
-	for seq := 1; seq <= c.end; seq++ {
-		switch event := c.events(seq); {
-		case event.Type == replay.Called && event.Call.Failed() && event.Pass != 0:
-			struck[event.Pass] = struck[event.Pass] || event.Call.Fault != "" || event.Call.Code == http.StatusConflict
-		case event.Type == replay.Ended:
-			waiting[queueKey{event.Actor, event.Reconciler, event.Reconcile.Key}] = struck[event.Pass] && event.Result.RequeueAfter >= longWait
-		}
-	}
-	return slices.Contains(slices.Collect(maps.Values(waiting)), true)
 }
 
 // onOldOrders reports whether an object came and went because a controller followed what the

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -22,7 +23,7 @@ func noPanic(rules rules) invariants.Observer {
 		if began := run.Event(event.Pass); began != nil && began.Reconcile.Key != "" {
 			object, during = began.Reconcile.Object, " while reconciling "+began.Reconcile.Key
 		}
-		if rules.waivers.Covers(event.Actor, object, "") {
+		if rules.waivers.For(functionIn(event.Stack)).Covers(event.Actor, object, "") {
 			return
 		}
 		run.Judged()
@@ -32,7 +33,7 @@ func noPanic(rules rules) invariants.Observer {
 			Evidence: []int{event.Pass, event.Seq},
 			Details:  event.Stack,
 			Cause:    event.Actor + " " + place(event.Stack),
-			Waiver:   waiverText(NoPanic, event.Actor, replay.Ref{}, ""),
+			Waiver:   waiversText(NoPanic, waiverOf(event.Actor, replay.Ref{}, "", functionIn(event.Stack))),
 		})
 	}
 }
@@ -42,7 +43,7 @@ func noGoroutineLeak(rules rules) invariants.Observer {
 		if event.Type == replay.Started {
 			run.Judged()
 		}
-		if event.Type != replay.Leaked || rules.waivers.Covers(event.Actor, replay.Ref{}, "") {
+		if event.Type != replay.Leaked || rules.waivers.For(functionIn(event.Stack)).Covers(event.Actor, replay.Ref{}, "") {
 			return
 		}
 		finding := replay.Finding{
@@ -50,11 +51,10 @@ func noGoroutineLeak(rules rules) invariants.Observer {
 			Evidence: []int{event.Seq},
 			Details:  event.Stack,
 			Cause:    event.Actor + " " + place(event.Stack),
-			Waiver:   waiverText(NoGoroutineLeak, event.Actor, replay.Ref{}, ""),
+			Waiver:   waiversText(NoGoroutineLeak, waiverOf(event.Actor, replay.Ref{}, "", functionIn(event.Stack))),
 		}
 		if event.Actor == "" {
 			finding.Message = fmt.Sprintf("a goroutine outlived the controllers' shutdown, in state %q.", event.Note)
-			finding.Waiver = "checks:\n  - {name: " + NoGoroutineLeak + ", off: true}"
 		}
 		run.Fail(finding)
 	}
@@ -73,4 +73,10 @@ func place(stack []string) string {
 		}
 	}
 	return ""
+}
+
+// functionIn is [place] without the package's path and the line, so that a waiver outlasts an edit.
+func functionIn(stack []string) string {
+	function, _, _ := strings.Cut(place(stack), " (")
+	return cmp.Or(function[strings.LastIndex(function, "/")+1:], "unknown")
 }

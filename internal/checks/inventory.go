@@ -219,6 +219,9 @@ func (c *inventory) fields(g *group) leaves {
 				all[path] = append(all[path], c.mask.value(one.ref, path, value))
 			}
 		}
+		if path, state := observedGeneration(one.last); path != "" {
+			all[path] = append(all[path], state)
+		}
 	}
 	for _, values := range all {
 		slices.Sort(values)

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,17 +11,19 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
-// loss is a leaf that one write added and another removed without having read it.
+// loss is a leaf that a rival wrote, and that a write then undid without having read that.
 type loss struct {
 	leaf
-	change         *replay.Change
-	added, removed *replay.Event
-	seen           []reads.Read
+	way          string
+	change       *replay.Change
+	rival, write *replay.Event
+	seen         []reads.Read
 }
 
-// noLostUpdate says that a write must not remove what another writer added, unread.
+// noLostUpdate says that a write must not undo what another writer did, unread.
 func noLostUpdate(rules rules) invariants.Observer {
 	// Reconciles of two keys may be rivals, or one writer that works the whole value out
 	// afresh. Only when what was removed has to be put back is it plain that it was lost.
@@ -37,19 +40,25 @@ func noLostUpdate(rules rules) invariants.Observer {
 			return
 		}
 		run.Judged()
-		for _, lost := range suspected {
-			if sameObject(lost.change.Ref, change.Ref) && keyOf(run.Event, event) == keyOf(run.Event, lost.added) && leavesOf(change.Ref, change.Object).has(lost.leaf) {
-				run.Fail(lost.finding(rules, event.Seq))
-			}
+		putBack := slices.DeleteFunc(slices.Clone(suspected), func(lost loss) bool {
+			return !sameObject(lost.change.Ref, change.Ref) || keyOf(run.Event, event) != keyOf(run.Event, lost.rival) ||
+				!leavesOf(change.Ref, change.Object).has(lost.leaf)
+		})
+		if len(putBack) > 0 {
+			run.Fail(lossFinding(rules, putBack, event.Seq))
 		}
+		var losses []loss
 		for _, lost := range lossesIn(run, event, change) {
 			switch {
-			case rules.waivers.Covers(event.Actor, change.Ref, lost.path):
-			case authorOf(lost.added) != authorOf(event):
-				run.Fail(lost.finding(rules))
-			case keyOf(run.Event, lost.added) != keyOf(run.Event, event):
+			case rules.waivers.For(lost.way).Covers(event.Actor, change.Ref, lost.path):
+			case authorOf(lost.rival) != authorOf(event):
+				losses = append(losses, lost)
+			case keyOf(run.Event, lost.rival) != keyOf(run.Event, event):
 				suspected = append(suspected, lost)
 			}
+		}
+		if len(losses) > 0 {
+			run.Fail(lossFinding(rules, losses))
 		}
 	}
 }
@@ -77,10 +86,7 @@ func lossesIn(run *invariants.Run, event *replay.Event, change *replay.Change) [
 	removed := leavesOf(change.Ref, change.Before).missingFrom(leavesOf(change.Ref, change.Object))
 	removed = slices.DeleteFunc(removed, func(one leaf) bool { return removedByName(event.Call, one) })
 	for _, sight := range seen {
-		if len(removed) == 0 {
-			return nil
-		}
-		if read := readsOf(run).Object(change.Ref, sight.ResourceVersion); read != nil {
+		if read := readsOf(run).Object(change.Ref, sight.ResourceVersion); read != nil && len(removed) > 0 {
 			removed = slices.DeleteFunc(removed, leavesOf(change.Ref, read).knows)
 		}
 	}
@@ -88,7 +94,15 @@ func lossesIn(run *invariants.Run, event *replay.Event, change *replay.Change) [
 	for _, one := range removed {
 		added, _ := lastChange(run.Event, event.Seq, change.Ref, func(c *replay.Change) bool { return !leavesOf(c.Ref, c.Before).has(one) })
 		if added != nil {
-			losses = append(losses, loss{one, change, added, event, seen})
+			losses = append(losses, loss{one, wasRemoved, change, added, event, seen})
+		}
+	}
+	if len(seen) > 0 {
+		if read := readsOf(run).Object(change.Ref, seen[0].ResourceVersion); read != nil {
+			for _, lost := range undoneBy(run, event, change, read) {
+				lost.seen = seen
+				losses = append(losses, lost)
+			}
 		}
 	}
 	return losses
@@ -115,7 +129,7 @@ func removedByName(call *replay.Call, one leaf) bool {
 	switch call.PatchType {
 	case "json":
 		var operations []struct{ Op, Path string }
-		if json.Unmarshal([]byte(call.Patch), &operations) != nil {
+		if json.Unmarshal([]byte(patchOf(call)), &operations) != nil {
 			return false
 		}
 		pointerToPath := strings.NewReplacer("/", ".", "~1", "/", "~0", "~")
@@ -124,7 +138,7 @@ func removedByName(call *replay.Call, one leaf) bool {
 		})
 	case "merge", "strategic":
 		var patch map[string]any
-		return json.Unmarshal([]byte(call.Patch), &patch) == nil && setsNull(patch, one.path) || deletesEntry(call, one)
+		return json.Unmarshal([]byte(patchOf(call)), &patch) == nil && setsNull(patch, one.path) || deletesEntry(call, one)
 	}
 	return false
 }
@@ -145,28 +159,53 @@ func deletesEntry(call *replay.Call, one leaf) bool {
 	if entry := entryOf(one.path); !one.inList() {
 		name = strings.TrimSuffix(entry[strings.LastIndex(entry, "[")+1:], "]")
 	}
-	directed := strings.Contains(call.Patch, `"$deleteFromPrimitiveList/`) || strings.Contains(call.Patch, `"$patch"`)
-	return directed && strings.Contains(call.Patch, `"`+name+`"`)
+	directed := strings.Contains(patchOf(call), `"$deleteFromPrimitiveList/`) || strings.Contains(patchOf(call), `"$patch"`)
+	return directed && strings.Contains(patchOf(call), `"`+name+`"`)
 }
 
-func (l loss) finding(rules rules, more ...int) replay.Finding {
+func patchOf(call *replay.Call) string { return cmp.Or(call.Patch, call.Removals) }
+
+// lossFinding leads with the worst of what one write lost.
+func lossFinding(rules rules, losses []loss, more ...int) replay.Finding {
+	slices.SortStableFunc(losses, func(a, b loss) int { return falseFirst(isStatus(a.path), isStatus(b.path)) })
+	l := losses[0]
+	evidence := append(more, l.rival.Seq, l.write.Seq)
+	if len(l.seen) > 0 {
+		evidence = append(evidence, l.seen[0].Event.Seq)
+	}
+	var waivers []scenarios.Waiver
+	var details []string
+	for _, lost := range losses {
+		waivers = append(waivers, waiverOf(l.write.Actor, stableRef(l.change.Ref, l.change.Object), entryOf(lost.path), lost.way))
+		if line := "also, " + lost.String(); lost.String() != l.String() && !slices.Contains(details, line) {
+			details = append(details, line)
+		}
+	}
+	shown := min(len(details), maxStatusShown)
+	return replay.Finding{
+		Message:  l.String() + ".",
+		Evidence: evidence,
+		Details:  append([]string{unguarded(l.write.Call)}, details[:shown]...),
+		More:     details[shown:],
+		Cause:    fmt.Sprintf("%s overwrites %s %s", authorOf(l.write), l.change.Ref.Resource, areaOf(l.path)),
+		Waiver:   waiversText(rules.check, waivers...),
+	}
+}
+
+func (l loss) String() string {
 	what := entryOf(l.path)
 	if l.inList() {
 		what = fmt.Sprintf("%s of %s", quoted([]string{l.value}), strings.ReplaceAll(l.path, "[]", ""))
 	}
-	rival := authorOf(l.added)
-	if rival == authorOf(l.removed) {
+	writer, rival := authorOf(l.write), authorOf(l.rival)
+	if rival == writer {
 		rival = "a reconcile of another key"
 	}
-	evidence := append(more, l.added.Seq, l.removed.Seq)
-	if len(l.seen) > 0 {
-		evidence = append(evidence, l.seen[0].Event.Seq)
+	switch l.way {
+	case wasBroughtBack:
+		return fmt.Sprintf("%s brought %s back to %s from a stale read; %s had removed it", writer, what, l.change.Ref, rival)
+	case wasOverwritten:
+		return fmt.Sprintf("%s set %s of %s back to %q from a stale read; %s had changed it", writer, l.path, l.change.Ref, l.value, rival)
 	}
-	return replay.Finding{
-		Message:  fmt.Sprintf("%s removed %s from %s without having read it; %s had put it there.", authorOf(l.removed), what, l.change.Ref, rival),
-		Evidence: evidence,
-		Details:  []string{"a resourceVersion precondition, such as client.MergeFromWithOptimisticLock, turns this into a conflict"},
-		Cause:    fmt.Sprintf("%s overwrites %s %s", authorOf(l.removed), l.change.Ref.Resource, areaOf(l.path)),
-		Waiver:   rules.waiver(l.removed.Actor, stableRef(l.change.Ref, l.change.Object), entryOf(l.path)),
-	}
+	return fmt.Sprintf("%s removed %s from %s without having read it; %s had put it there", writer, what, l.change.Ref, rival)
 }

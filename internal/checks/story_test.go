@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -135,7 +135,7 @@ type plots map[string]struct {
 	tell  func(*story)
 }
 
-// run also checks that a failure explains itself, and that a waiver for the object accepts it.
+// run also checks that a failure explains itself, and that its own waiver, or one for the object, accepts it.
 func (p plots) run(t *testing.T, check string, prologue func(*story)) {
 	for name, plot := range p {
 		t.Run(name, func(t *testing.T) {
@@ -152,6 +152,13 @@ func (p plots) run(t *testing.T, check string, prologue func(*story)) {
 				}
 				if len(s.judge(check, scenarios.Waiver{Object: "pod/x"})) > 0 || len(s.judge(check, scenarios.Waiver{Object: "pod/y"})) == 0 {
 					t.Error("a waiver must accept its own object, and no other")
+				}
+				pasted, err := scenarios.Parse([]byte("version: 1\n"+f.Waiver), "pasted.yaml")
+				if err != nil {
+					t.Fatal(err)
+				}
+				if left := s.judge(check, pasted.Checks[0].Waive...); len(left) > 0 {
+					t.Errorf("the printed waiver\n%s\nleaves %s", f.Waiver, left[0].Message)
 				}
 			}
 		})

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 // startingUp is how long after a restart a process's work is put down to it. Its timers cannot be seen.
@@ -151,8 +153,7 @@ func workIn(event *replay.Event, change replay.Change) []lateWork {
 	var found []lateWork
 	before, after := leavesOf(change.Ref, change.Before), leavesOf(change.Ref, change.Object)
 	for _, path := range differing(before, after) {
-		// A generation that the status trails by is bookkeeping: annotations move a Deployment's, too.
-		if !strings.HasSuffix(path, "bservedGeneration") {
+		if !strings.HasSuffix(path, "bservedGeneration") || catchesUp(change, path, after[path]) {
 			work.path, work.before, work.after = path, before[path], after[path]
 			found = append(found, work)
 		}
@@ -189,19 +190,56 @@ func timerPending(ended *replay.Event) bool {
 }
 
 func (w *wakeups) conclude(run *invariants.Run) {
-	for _, work := range w.work {
-		if !w.waivers.Covers(work.event.Actor, work.ref, work.path) && !slices.ContainsFunc(w.again, work.ticksWith) {
-			run.Fail(w.finding(run.Event, work))
-			return
+	left := slices.DeleteFunc(slices.Clone(w.work), func(work lateWork) bool {
+		return w.waivers.For(work.cause()).Covers(work.event.Actor, work.ref, work.path) || slices.ContainsFunc(w.again, work.ticksWith)
+	})
+	if len(left) == 0 {
+		return
+	}
+	slices.SortStableFunc(left, func(a, b lateWork) int { return falseFirst(isStatus(a.path), isStatus(b.path)) })
+	finding := w.finding(run.Event, left[0])
+	var waivers []scenarios.Waiver
+	for i, work := range left {
+		waivers = append(waivers, waiverOf(work.event.Actor, stableRef(work.ref, work.object), work.path, work.cause()))
+		if line := "also, it " + work.String(); i > maxStatusShown {
+			finding.More = append(finding.More, line)
+		} else if i > 0 {
+			finding.Details = append(finding.Details, line)
 		}
 	}
+	finding.Waiver = waiversText(w.check, waivers...)
+	run.Fail(finding)
 }
 
+// cause is what a waiver must name beside the object. For a change, the field says enough.
+func (a lateWork) cause() string {
+	if a.path != "" {
+		return ""
+	}
+	return a.verb
+}
+
+func (a lateWork) String() string {
+	if a.path == "" {
+		return a.verb + " " + a.ref.String()
+	}
+	return a.verb + " " + a.path + " of " + a.ref.String()
+}
+
+// smallNumber is too small to be a time or a token.
+var smallNumber = regexp.MustCompile(`^\d{1,4}$`)
+
 // ticksWith reports whether two changes show a field that moves on every reconcile: a number, a
-// token or a history. A phase that moves on by one word each time is real work.
+// token or a history. A phase that moves on by one word each time is real work, and so is a spec or a
+// number of replicas that grows: those are orders, not notes.
 func (a lateWork) ticksWith(b lateWork) bool {
 	if a.path == "" || !sameObject(a.ref, b.ref) || a.undoneBy(b) {
 		return false
+	}
+	if strings.HasPrefix(a.path, "spec.") || strings.Contains(strings.ToLower(lastName(a.path)), "replicas") {
+		if len(a.before) != 1 || len(a.after) != 1 || smallNumber.MatchString(a.after[0]) {
+			return false
+		}
 	}
 	if list, _, keyed := strings.Cut(a.path, "["); keyed && (a.before == nil || a.after == nil) {
 		return strings.HasPrefix(b.path, list+"[") && (b.before == nil || b.after == nil)
@@ -224,42 +262,25 @@ func (w *wakeups) finding(events reads.Events, work lateWork) replay.Finding {
 		}
 	}
 	var details []string
-	what := work.ref.String()
+	cause := fmt.Sprintf("%s leaves %s", authorOf(event), work.ref.Resource)
+	if isStatus(work.path) {
+		cause += " status"
+	}
 	if work.path != "" {
-		what = work.path + " of " + what
 		details = append(details, fmt.Sprintf("%s was %s and became %s", work.path, quoted(work.before), quoted(work.after)))
 	}
 	if last := w.results[queueKey{event.Actor, event.Reconciler, keyOf(events, event)}]; last != nil && event.Reconciler != "" {
 		evidence = append(evidence, last.Seq)
-		if missed := missedChange(events, last, w.firstProbe.Seq, event); missed != nil {
+		if missed, resource := missedChange(events, last, w.firstProbe.Seq, event); missed != nil {
 			evidence = append(evidence, missed.Seq)
 			details = append(details, fmt.Sprintf("#%d changed what this reconcile reads, and did not wake it", missed.Seq))
+			details = append(details, unwatched(events, last, resource)...)
 		}
 	}
 	return replay.Finding{
-		Message:  fmt.Sprintf("%s had work left with nothing to wake it: once the cluster had settled, %s %s %s.", authorOf(event), probe, work.verb, what),
+		Message:  fmt.Sprintf("%s had work left with nothing to wake it: once the cluster had settled, %s %s.", authorOf(event), probe, work),
 		Evidence: evidence,
 		Details:  details,
-		Cause:    fmt.Sprintf("%s leaves %s", authorOf(event), work.ref.Resource),
-		Waiver:   w.waiver(event.Actor, stableRef(work.ref, work.object), work.path),
+		Cause:    cause,
 	}
-}
-
-// missedChange finds the last change, after a key's last reconcile, to something that the forced one read.
-func missedChange(events reads.Events, last *replay.Event, settled int, forced *replay.Event) *replay.Event {
-	read := map[string]bool{}
-	for seq := forced.Pass; seq < forced.Seq; seq++ {
-		if event := events(seq); event.Pass == forced.Pass && event.Call != nil {
-			read[objectKey(event.Call.Ref)] = true
-			for _, version := range event.Seen {
-				read[objectKey(version.Ref)] = true
-			}
-		}
-	}
-	for seq := settled; seq > last.Seq; seq-- {
-		if slices.ContainsFunc(events(seq).Changes, func(c replay.Change) bool { return read[objectKey(c.Ref)] }) {
-			return events(seq)
-		}
-	}
-	return nil
 }

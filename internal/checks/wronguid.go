@@ -16,7 +16,7 @@ func noWrongUID(rules rules) invariants.Observer {
 	return func(run *invariants.Run, event *replay.Event) {
 		if change := removalBy(event); change != nil {
 			run.Judged()
-			if freed[objectKey(change.Ref)] && !rules.waivers.Covers(event.Actor, change.Ref, "") {
+			if freed[objectKey(change.Ref)] && !rules.waivers.For(removalVerb(event)).Covers(event.Actor, change.Ref, "") {
 				judgeRemoval(rules, run, event, change)
 			}
 		}
@@ -55,18 +55,22 @@ func judgeRemoval(rules rules, run *invariants.Run, event *replay.Event, change 
 			evidence = append(evidence, step.Seq)
 		}
 	}
-	verb := "deleted"
-	if event.Call.Subresource == "eviction" {
-		verb = "evicted"
-	}
+	verb := removalVerb(event)
 	run.Fail(replay.Finding{
 		Message:  fmt.Sprintf("%s %s a newer %s than the one that it decided on.", authorOf(event), verb, change.Ref),
 		Evidence: evidence,
 		Details: []string{
 			fmt.Sprintf("it saw UID %s and hit UID %s", meant.UID, hit),
-			"a UID precondition makes the server refuse such a call",
+			"this call had no precondition; one on the UID makes the server refuse it",
 		},
 		Cause:  fmt.Sprintf("%s %s %s", authorOf(event), verb, change.Ref.Resource),
-		Waiver: rules.waiver(event.Actor, stableRef(change.Ref, change.Object), ""),
+		Waiver: waiversText(rules.check, waiverOf(event.Actor, stableRef(change.Ref, change.Object), "", verb)),
 	})
+}
+
+func removalVerb(event *replay.Event) string {
+	if event.Call.Subresource == "eviction" {
+		return "evicted"
+	}
+	return "deleted"
 }

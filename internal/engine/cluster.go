@@ -49,6 +49,7 @@ func (c Cluster) Do(req *apiserver.Request) *apiserver.Response { return c.e.ser
 
 // Write serves a request, and logs it as the step.
 func (c Cluster) Write(step replay.Step, req *apiserver.Request) *apiserver.Response {
+	c.e.compareIfMissing(req)
 	return c.e.request(stepped(step), req)
 }
 

@@ -36,6 +36,8 @@ func describe(req *apiserver.Request) *replay.Call {
 	}
 	if req.Kind.Resource != "secrets" {
 		logged.Patch = string(req.Patch)
+	} else if req.Patch != nil && logged.PatchType != "apply" {
+		logged.Removals = removalsIn(req.Patch)
 	}
 	options := &req.Delete
 	if eviction, ok := req.Body.(*policyv1.Eviction); ok && eviction.DeleteOptions != nil {

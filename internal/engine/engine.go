@@ -42,9 +42,9 @@ type Config struct {
 	// NewJudge is given the state that the engine keeps, and NewPlayer the cluster that steps act on.
 	NewJudge  func(*replay.State) Judge
 	NewPlayer func(Cluster) Player
-	// Baseline, if set, is logged before the final settling. Probe asks for the probes after it.
-	Baseline *replay.Baseline
-	Probe    bool
+	Settles   Settles
+	// Probe asks for the probes after the final settling.
+	Probe bool
 	// DryRun stops once the objects are loaded and the steps are checked.
 	DryRun bool
 	// Logged is told of each event, and Logger gets the controllers' own logging.
@@ -117,6 +117,7 @@ type engine struct {
 	agenda   agenda
 	settling *settle.Tracker
 	faults   faults
+	settles  settleCount
 
 	// stopped is set when the run's outcome is known, and closing once it has stopped logging.
 	stopped, closing bool
@@ -180,6 +181,9 @@ func (e *engine) run() {
 	}
 	e.warmUp()
 	for i, step := range e.Scenario.Steps {
+		if step.Settle && !e.reachSettle() {
+			break
+		}
 		e.runStep(i+1, step)
 	}
 	if e.settle(true) {

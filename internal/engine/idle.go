@@ -12,7 +12,7 @@ import (
 
 // reportIdleFaults makes a run inconclusive if it did not meet a fault that it was written to meet.
 func (e *engine) reportIdleFaults() {
-	if e.Scenario.Generated {
+	if e.Scenario.Generated || e.Settles.Last > 0 {
 		return
 	}
 	for _, f := range e.countFaults() {

@@ -41,8 +41,11 @@ func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	return events[:min(len(events), maxLeaks)]
 }
 
+// Syncing says whether the process is a manager that waits for its caches. If it ends so, it was never shut down.
+func (p *Process) Syncing(waits bool) { p.syncing.Store(waits) }
+
 func (p *Process) crashed() bool {
-	return p.terminated.Load() || p.dead.Load() && (!p.orderly || !p.returned.Load())
+	return p.terminated.Load() || p.syncing.Load() || p.dead.Load() && (!p.orderly || !p.returned.Load())
 }
 
 // compareOwnFirst puts stacks with the controller's own code before those with libraries' alone.

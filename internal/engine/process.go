@@ -45,6 +45,8 @@ type Process struct {
 	dead, returned, settingUp, shuttingDown atomic.Bool
 	// exiting is set by the first Exit, and terminated if it asked klog to end the process.
 	exiting, terminated atomic.Bool
+	// syncing is set while a manager waits for its caches, and so cannot be asked to stop.
+	syncing atomic.Bool
 	// excusedUntil is how long a fault may be the reason why it exits.
 	excusedUntil time.Duration
 	// orderly is set if it was cut off because it finished or for a probe.

@@ -31,18 +31,23 @@ func (e *engine) settle(final bool) bool {
 	if final {
 		e.standIns.PauseSchedules() // For good: probes must find the cluster at rest.
 	}
-	if unsettled := e.awaitQuiet(func() bool { return false }); unsettled != "" {
+	number := e.settles.take()
+	unsettled, over := e.awaitRest(final, number)
+	if unsettled != "" {
 		e.reportUnsettled(unsettled, final)
 		return false
+	}
+	settled := &replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.Since(), Final: final}}
+	if over && !final {
+		settled.Settling.Number, settled.Baseline = number, e.baselineAt(number)
 	}
 	if final {
 		e.reportEndlessRetries()
 		e.faults.off = true
-		if e.Baseline != nil {
-			e.log(&replay.Event{Type: replay.Compared, Baseline: e.Baseline})
+		if baseline := e.baselineAt(0); over && baseline != nil {
+			e.log(&replay.Event{Type: replay.Compared, Baseline: baseline})
 		}
 	}
-	settled := &replay.Event{Type: replay.Settled, Settling: &replay.Settling{Since: e.settling.Since(), Final: final}}
 	if final {
 		settled.IdleWebhooks = e.idleHandlers()
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -44,6 +45,8 @@ type search struct {
 	departed, flawless, hangs int
 	plainFaults               int
 	taking                    sync.Mutex
+	// compared counts how often same-outcome has judged a run that departed.
+	compared int
 }
 
 // Search explores around a scenario. When ctx ends it saves and returns what it has found, for which
@@ -74,6 +77,7 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 	base := sc.Clone()
 	base.Generated, base.Seed, base.KnownFailure, base.Golden = true, 0, "", ""
 	base.Explore = scenarios.Explore{}
+	match.JudgeEverySettle(base)
 	if s.dispatcher, err = newDispatcher(executor, base); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -39,6 +40,7 @@ func (s *search) count(moves []move, verdict replay.Verdict) {
 	}
 	if len(moves) > 0 && (stats.FaultsFired > s.plainFaults || stats.FaultsIdle == 0) {
 		s.departed++
+		s.compared += stats.Judged[checks.SameOutcome]
 	}
 	r.Stats.Reconciles += stats.Reconciles
 	r.Stats.Calls += stats.Calls
@@ -77,6 +79,9 @@ func (s *search) conclude() {
 			unjudged("fault-never-fired", "a fault of the scenario never fired in any run; run the file by itself to see which.")
 		case s.departed == 0:
 			unjudged("nothing-explored", "no run departed from the plain one; allow more runs, name a controller that makes calls, or widen explore in the scenario.")
+		case s.compared == 0 && slices.Contains(s.plain.Checks, checks.SameOutcome):
+			unjudged(checks.SameOutcome, "no run with a fault could be compared with fault-free ones: a retry was still days away, "+
+				"or those did not settle. To accept that, add {name: same-outcome, off: true} to checks.")
 		}
 	}
 	outcomes := []replay.Outcome{replay.Passed}

@@ -114,7 +114,7 @@ func symptom(f replay.Finding) string { return f.Name + ": " + f.Cause }
 // sound reports whether a run got to its end with nothing wrong, although a fault or an invariant may have been idle.
 func sound(v replay.Verdict) bool {
 	return !slices.ContainsFunc(v.Findings, func(f replay.Finding) bool {
-		return f.Outcome != replay.Inconclusive || slices.Contains([]string{"limit", "hang", "not-modelled", "step-refused"}, f.Name)
+		return f.Outcome != replay.Inconclusive || slices.Contains([]string{"limit", "hang", "not-modelled", "step-refused", checks.NeverWorked}, f.Name)
 	})
 }
 

@@ -56,7 +56,7 @@ type Worker struct {
 	id       uint64
 	base     *scenarios.Scenario
 	cuts     cuts
-	baseline *replay.Baseline
+	baseline *runner.Baselines
 	runs     int
 }
 
@@ -112,7 +112,7 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 
 func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*runner.Result, error) {
 	options := runner.Options{Output: output}
-	if req.Base != 0 && checks.On(sc, checks.SameOutcome) {
+	if req.Base != 0 && checks.NeedsBaseline(sc) {
 		if w.baseline == nil || !reflect.DeepEqual(w.cuts, req.Trial.Without) {
 			w.baseline, w.cuts = runner.Baseline(w.program, sc), req.Trial.Without
 		}
@@ -125,7 +125,7 @@ func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*r
 	if err != nil {
 		return &runner.Result{}, err
 	}
-	log := &errorKeeper{Writer: file}
+	log := &errorKeeper{File: file}
 	options.Log = log
 	result := runner.Run(w.program, sc, options)
 	return result, cmp.Or(file.Close(), log.err)
@@ -133,12 +133,12 @@ func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*r
 
 // errorKeeper remembers a failed write, so that a full disk is not taken for a short log.
 type errorKeeper struct {
-	io.Writer
+	*os.File
 	err error
 }
 
 func (k *errorKeeper) Write(data []byte) (int, error) {
-	n, err := k.Writer.Write(data)
+	n, err := k.File.Write(data)
 	k.err = cmp.Or(k.err, err)
 	return n, err
 }

@@ -61,7 +61,9 @@ func (r *Registration) runManager(ctx context.Context, env *Env) error {
 
 	// A manager that is cancelled before its caches sync spins for ever, so the cancel waits for them.
 	synced := make(chan struct{})
+	env.process.Syncing(true)
 	if err := inner.Add(guarded{process: env.process, Runnable: manager.RunnableFunc(func(context.Context) error {
+		env.process.Syncing(false)
 		close(synced)
 		return nil
 	})}); err != nil {

@@ -1,6 +1,10 @@
 package report
 
 import (
+	"fmt"
+	"slices"
+
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -32,6 +36,8 @@ type Result struct {
 	Findings []Finding      `json:"findings,omitempty"`
 	Warnings []Finding      `json:"warnings,omitempty"`
 	Stats    replay.Stats   `json:"stats"`
+	// Unfinished names what was still failing, blocked or never reconciled at the end.
+	Unfinished []string `json:"unfinished,omitempty"`
 	// Command is the next command, quoted for a shell.
 	Command string `json:"command,omitempty"`
 	// Seconds is the real time that the run took.
@@ -55,6 +61,7 @@ func (h *history) result(opts Options) Result {
 	verdict := h.verdict(opts)
 	result := Result{Name: h.log.Header.Name, Outcome: verdict.Outcome, Stats: verdict.Stats}
 	result.Findings, result.Warnings = h.explain(verdict.Findings, opts), h.explain(verdict.Warnings, opts)
+	result.Unfinished = h.secrets.texts(checks.Unfinished(h.log.Events))
 	if verdict.Outcome != replay.Passed || len(verdict.Warnings) > 0 {
 		result.Command = Quote(opts.Command)
 	}
@@ -69,7 +76,12 @@ func (h *history) explain(findings []replay.Finding, opts Options) (explained []
 			one.Code = append(one.Code, c.Pointer)
 		}
 		finding.Message, finding.Cause = h.secrets.text(finding.Message), h.secrets.text(finding.Cause)
-		finding.Details = h.secrets.texts(finding.Details)
+		if more := len(finding.More); opts.Verbose {
+			finding.Details = slices.Concat(finding.Details, finding.More)
+		} else if more > 0 {
+			finding.Details = append(slices.Clip(finding.Details), fmt.Sprintf("and %d more, which -v shows", more))
+		}
+		finding.Details, finding.More = h.secrets.texts(finding.Details), nil
 		if step := finding.Step; step != nil {
 			finding.Step = &replay.Step{Number: step.Number, Text: h.secrets.text(step.Text)}
 		}

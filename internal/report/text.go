@@ -38,6 +38,12 @@ func (r Result) Text(w io.Writer, colored bool) {
 			t.finding(r, finding)
 		}
 	}
+	if len(r.Unfinished) > 0 && r.Outcome != replay.Passed {
+		t.line()
+	}
+	for _, line := range r.Unfinished {
+		t.line("  ", t.paint(yellow, line))
+	}
 	for _, warning := range r.Warnings {
 		t.line()
 		t.finding(r, warning)

@@ -13,6 +13,7 @@ import (
 	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/engine"
 	"github.com/reconsim/reconsim/internal/host"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/internal/steps"
@@ -51,8 +52,8 @@ type Options struct {
 	Log io.Writer
 	// Output gets the controllers' own logging.
 	Output io.Writer
-	// Baseline saves working one out when same-outcome is on.
-	Baseline *replay.Baseline
+	// Baseline saves working one out when a check needs it.
+	Baseline *Baselines
 }
 
 // Result is a finished run.
@@ -104,6 +105,17 @@ func suppliesSecrets(manifests []scenarios.Manifest, history []scenarios.Step) b
 
 // Run runs a scenario. Runs in one process take turns.
 func Run(p *Program, sc *scenarios.Scenario, opts Options) *Result {
+	var settles engine.Settles
+	if checks.NeedsBaseline(sc) {
+		settles.AwaitRetries, settles.Baseline = true, opts.Baseline.at
+	}
+	if checks.On(sc, checks.NoLostWakeup) && len(match.EarlierSettles(sc)) > 0 {
+		return p.runAndProbeEarlier(sc, opts, settles)
+	}
+	return p.run(sc, opts, settles)
+}
+
+func (p *Program) run(sc *scenarios.Scenario, opts Options, settles engine.Settles) *Result {
 	result := &Result{scenario: sc, start: startOf(sc), State: &replay.State{}}
 	logged := func(*replay.Event) {}
 	if opts.Log != nil {
@@ -112,15 +124,15 @@ func Run(p *Program, sc *scenarios.Scenario, opts Options) *Result {
 		logged = func(event *replay.Event) { _ = cmp.Or(writer.Write(event), writer.Flush()) }
 	}
 
-	config, err := p.configure(sc, result.start)
+	config, err := p.configure(sc, result.start, settles)
 	if err != nil {
 		result.Verdict = replay.Verdict{Outcome: replay.Invalid, Findings: []replay.Finding{{Outcome: replay.Invalid, Name: "invalid", Message: err.Error()}}}
 		result.Events = []*replay.Event{{Seq: 1, Type: replay.Finished, Verdict: &result.Verdict}}
 		logged(result.Events[0])
 		return result
 	}
-	if config.Baseline = opts.Baseline; config.Baseline == nil && checks.On(sc, checks.SameOutcome) {
-		config.Baseline = Baseline(p, sc)
+	if settles.Baseline != nil && opts.Baseline == nil {
+		config.Settles.Baseline = Baseline(p, sc).at
 	}
 	config.Logged, config.Logger = logged, newLogger(opts.Output, result.start)
 
@@ -131,22 +143,9 @@ func Run(p *Program, sc *scenarios.Scenario, opts Options) *Result {
 	return result
 }
 
-// Baseline makes the fault-free runs that same-outcome compares with.
-func Baseline(p *Program, sc *scenarios.Scenario) *replay.Baseline {
-	resolved := sc.Clone()
-	resolved.Start = startOf(sc)
-	var logs []*replay.Log
-	for _, faultFree := range checks.FaultFree(resolved) {
-		result := Run(p, faultFree, Options{})
-		// The header's scenario is left out: encoding it costs more than a small run.
-		logs = append(logs, &replay.Log{Header: replay.Header{Name: sc.Name, Start: result.start}, Events: result.Events})
-	}
-	return checks.NewBaseline(logs)
-}
-
 // Check finds all that is wrong with a scenario short of starting its controllers.
 func Check(p *Program, sc *scenarios.Scenario) error {
-	config, err := p.configure(sc, startOf(sc))
+	config, err := p.configure(sc, startOf(sc), engine.Settles{})
 	if err != nil {
 		return err
 	}
@@ -160,8 +159,8 @@ func Check(p *Program, sc *scenarios.Scenario) error {
 	return nil
 }
 
-func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Config, error) {
-	config := engine.Config{Scenario: sc, Start: start, Probe: checks.On(sc, checks.NoLostWakeup)}
+func (p *Program) configure(sc *scenarios.Scenario, start time.Time, settles engine.Settles) (engine.Config, error) {
+	config := engine.Config{Scenario: sc, Start: start, Settles: settles, Probe: checks.On(sc, checks.NoLostWakeup)}
 	if err := cmp.Or(sc.Validate(), checkStart(start), bubble.Supported()); err != nil {
 		return config, err
 	}
@@ -173,6 +172,9 @@ func (p *Program) configure(sc *scenarios.Scenario, start time.Time) (engine.Con
 		config.Programs = append(config.Programs, registration.Program())
 	}
 	list, err := checks.Invariants(sc, p.Invariants)
+	if settles.Last > 0 {
+		list = checks.ForPartOfARun(list)
+	}
 	config.NewJudge = func(state *replay.State) engine.Judge { return checks.NewSet(sc, start, state, list...) }
 	config.NewPlayer = func(cluster engine.Cluster) engine.Player { return steps.NewPlayer(sc, cluster) }
 	return config, err

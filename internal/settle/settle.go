@@ -23,6 +23,7 @@ const (
 	anyRewrites       = 10_000
 	sameRewrites      = 100
 	rewritesPerObject = 20
+	patienceInFaults  = 5
 	// soon is how far ahead a stand-in's turn counts as about to happen.
 	soon = time.Minute
 )
@@ -44,6 +45,7 @@ type Tracker struct {
 
 	// rewrites counts controllers' writes since then, and live the objects that are not being deleted.
 	rewrites       map[replay.Ref]rewrites
+	remakes        map[replay.Ref]remakes
 	live, mostLive int
 	// looping names an object past idleRewrites. runaway is set past anyRewrites.
 	looping string
@@ -92,7 +94,7 @@ func (s *Tracker) Disturb(until time.Duration) {
 
 // ForgetRewrites lets a run go on after a loop.
 func (s *Tracker) ForgetRewrites() {
-	s.rewrites, s.mostLive, s.looping, s.runaway = nil, s.live, "", false
+	s.rewrites, s.remakes, s.mostLive, s.looping, s.runaway = nil, nil, s.live, "", false
 }
 
 // DisturbedAt returns the time of the last step that wrote, or the end of the last fault.
@@ -130,8 +132,13 @@ func (s *Tracker) noteChange(events []*replay.Event, event *replay.Event, change
 		return
 	}
 	s.changedAt, s.timed = now, s.timed[:0]
-	if !event.Hosted() || now < s.disturbedAt {
+	if !event.Hosted() {
 		return
+	}
+	// While a fault is in force a loop may yet end with it, so it gets more room.
+	calm := now >= s.disturbedAt
+	if calm {
+		s.noteRemake(now, change)
 	}
 
 	ref := change.Ref
@@ -152,12 +159,15 @@ func (s *Tracker) noteChange(events []*replay.Event, event *replay.Event, change
 		count.pass = event.Pass
 	}
 	count.all++
-	if due, ok := s.nextTurn(); ok && due < now+soon {
+	if due, ok := s.nextTurn(); !calm || ok && due < now+soon {
 		count.idle = 0
 	} else {
 		count.idle++
 	}
-	repeats := count.repeats(change)
+	repeats := count.repeats(change, calm)
+	if !calm {
+		repeats /= patienceInFaults
+	}
 	s.rewrites[ref] = count
 	allowed := rewritesPerObject * max(s.mostLive-count.made, 0)
 	if s.runaway = s.runaway || count.all > anyRewrites+allowed; s.runaway || count.idle > idleRewrites+allowed || repeats > sameRewrites {
@@ -168,7 +178,7 @@ func (s *Tracker) noteChange(events []*replay.Event, event *replay.Event, change
 func isLive(obj *replay.Object) bool { return obj != nil && obj.Meta().GetDeletionTimestamp() == nil }
 
 // repeats counts how often this very update has been made. The first few are not worth comparing.
-func (r *rewrites) repeats(change replay.Change) int {
+func (r *rewrites) repeats(change replay.Change, calm bool) int {
 	if r.all <= rewritesPerObject || change.Before == nil || change.Deleted {
 		return 0
 	}
@@ -181,7 +191,7 @@ func (r *rewrites) repeats(change replay.Change) int {
 			fields[i].Old, fields[i].New = nil, nil
 		}
 	}
-	update := fmt.Sprint(fields)
+	update := fmt.Sprint(calm, fields)
 	r.same[update]++
 	return r.same[update]
 }

@@ -51,6 +51,7 @@ func JSON() ([]byte, error) {
 	root := schemaOf[scenarios.Scenario](forms)
 	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "reconsim scenario"
 	root.Properties["version"].Enum = []any{scenarios.FormatVersion, scenarios.LatestFormatVersion}
+	root.Properties["settle"].Properties["judge"].Enum = anys(words.Judgings)
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a place for anchors."}}
 	root.Defs = map[string]*jsonschema.Schema{
 		"step": {AnyOf: []*jsonschema.Schema{{Enum: []any{"settle"}}, step}},

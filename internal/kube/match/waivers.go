@@ -39,11 +39,22 @@ func NewWaivers(sc *scenarios.Scenario, check string) Waivers {
 	return waivers
 }
 
+// For returns the waivers that apply to one cause. Without this, one that names a cause covers nothing.
+func (w Waivers) For(cause string) Waivers {
+	w = slices.Clone(w)
+	for i := range w {
+		if w[i].Cause == cause {
+			w[i].Cause = ""
+		}
+	}
+	return w
+}
+
 // Covers reports whether a failure is waived. field is empty for one that concerns a whole object.
 func (w Waivers) Covers(controller string, ref replay.Ref, field string) bool {
 	return slices.ContainsFunc(w, func(w waiver) bool {
 		isKind := w.kind == "" || strings.EqualFold(w.kind, ref.Kind) || cmp.Or(w.resource, w.kind) == ref.Resource
-		return isKind && Accepts(w.Controller, controller) && Accepts(w.Namespace, ref.Namespace) &&
+		return w.Cause == "" && isKind && Accepts(w.Controller, controller) && Accepts(w.Namespace, ref.Namespace) &&
 			acceptsName(w.name, ref.Name) && (w.Field == "" || objdiff.Under(field, w.Field))
 	})
 }

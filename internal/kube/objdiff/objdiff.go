@@ -63,13 +63,18 @@ func IsTime(value any) bool {
 	return err == nil
 }
 
-// Under reports whether path is the field or lies inside it. A field with no list indexes matches any.
+// Under reports whether path is the field or lies inside it. Where the field gives a list no index, any matches.
 func Under(path, field string) bool {
-	if !strings.Contains(field, "[") {
-		path = WithoutIndexes(path)
+	for {
+		list, indexed, found := strings.Cut(path, "[")
+		rest, inside := strings.CutPrefix(field, list)
+		if !found || !inside || rest == "" {
+			rest, ok := strings.CutPrefix(list, field)
+			return ok && (rest == "" || rest[0] == '.')
+		}
+		index, after, _ := strings.Cut(indexed, "]")
+		path, field = after, strings.TrimPrefix(rest, "["+index+"]")
 	}
-	rest, ok := strings.CutPrefix(path, field)
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // WithoutIndexes turns "status.conditions[0].reason" into "status.conditions.reason".

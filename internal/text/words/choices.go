@@ -8,3 +8,6 @@ var (
 	Levels       = []string{"violation", "warning"}
 	PodOutcomes  = []string{"ready", "neverReady", "fail", "succeed", "imagePullBackOff"}
 )
+
+// Judgings are the values of settle.judge.
+var Judgings = []string{"every", "last"}

@@ -1,0 +1,85 @@
+package checks_test
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/reconsim/reconsim/internal/checks"
+	"github.com/reconsim/reconsim/internal/report"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/sim"
+)
+
+// fumbles makes and deletes a spare object when its update fails.
+func fumbles(spare func() client.Object) sim.Option {
+	return syncs(func(r *turn) error {
+		err := sets("k", "done")(r.ctx, r.Client, r.m)
+		if err != nil {
+			object := spare()
+			object.SetNamespace("default")
+			object.SetName("spare")
+			return cmp.Or(r.Create(r.ctx, object), r.Delete(r.ctx, object), err)
+		}
+		return nil
+	})
+}
+
+func spareAccount() client.Object { return &corev1.ServiceAccount{} }
+
+func TestExtraChurnIsAWarning(t *testing.T) {
+	const text, warned = twoObjects + failsUpdate, "passed, warning no-extra-churn"
+	account, secret := fumbles(spareAccount), fumbles(func() client.Object { return &corev1.Secret{} })
+	wantVerdict(t, inFormat(t, 2, text+"checks: [same-outcome]"), account, warned, "serviceaccount/spare came and went 1 time")
+	wantVerdict(t, inFormat(t, 1, text+"checks: [same-outcome, no-extra-churn]"), account, warned)
+	wantVerdict(t, inFormat(t, 1, text+"checks: [same-outcome]"), account, "violated same-outcome")
+	wantVerdict(t, inFormat(t, 2, text+"checks: [{name: no-extra-churn, level: violation}]"), account, "violated no-extra-churn")
+	wantVerdict(t, inFormat(t, 2, text+"checks: [same-outcome, {name: same-outcome, waive: [{object: sa/spare}]}]"), account, "passed")
+	wantVerdict(t, inFormat(t, 2, text+"checks: [same-outcome]"), secret, "violated same-outcome", "secret/spare came and went")
+}
+
+func TestDamageComesBeforeStatus(t *testing.T) {
+	const node = "controllers: [c]\nobjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: m}}, {apiVersion: v1, kind: Node, metadata: {name: a}}," +
+		" {apiVersion: v1, kind: Namespace, metadata: {name: a}}]\nchecks: [same-outcome]\n"
+	// The Namespace, whose status goes wrong, sorts before the Node.
+	controller := func(taints bool) sim.Option {
+		return syncs(func(r *turn) error {
+			if failed := r.makeChild() != nil; failed {
+				return r.makeChild()
+			}
+			var conditions []string
+			for i := range 12 {
+				conditions = append(conditions, fmt.Sprintf(`{"type": "T%02d", "status": "True"}`, i))
+			}
+			patch := func(text string) client.Patch { return client.RawPatch("application/merge-patch+json", []byte(text)) }
+			namespace, node := &corev1.Namespace{}, &corev1.Node{}
+			namespace.Name, node.Name = "a", "a"
+			err := r.Status().Patch(r.ctx, namespace, patch(`{"status": {"conditions": [`+strings.Join(conditions, ",")+`]}}`))
+			if taints {
+				err = cmp.Or(err, r.Patch(r.ctx, node, patch(`{"spec": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}`)))
+			}
+			return err
+		})
+	}
+	damage := wantVerdict(t, parse(t, node+failsCreate), controller(true), "violated same-outcome", "more, which -v shows")
+	if message := damage.Findings[0].Message; !strings.HasPrefix(message, "node/a ends with spec.taints") {
+		t.Errorf("it leads with %s", message)
+	}
+	var verbose strings.Builder
+	report.Text(&verbose, damage.Log(), report.Options{Verbose: true})
+	if !strings.Contains(verbose.String(), "also, namespace/a ends with status.conditions[T11].type") {
+		t.Errorf("-v hides a difference:\n%s", &verbose)
+	}
+
+	status := wantVerdict(t, parse(t, node+failsCreate), controller(false), "violated same-outcome")
+	churn := sim.Run(t, parse(t, twoObjects+failsUpdate+"checks: [{name: no-extra-churn, level: violation}]"), fumbles(spareAccount))
+	for harm, finding := range []replay.Finding{damage.Findings[0], status.Findings[0], churn.Findings[0], {Outcome: replay.Inconclusive}} {
+		if got := checks.Harm(finding); got != harm {
+			t.Errorf("the harm of %q is %d, want %d", finding.Message, got, harm)
+		}
+	}
+}

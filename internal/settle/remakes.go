@@ -1,0 +1,52 @@
+package settle
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconsim/reconsim/replay"
+)
+
+// A controller that deletes what it has just made keeps the stand-ins busy, so that the cluster never looks idle.
+// The run gives up on that after sameRewrites times, and on a wait after anyRemakes. Both grow with the number
+// of objects, since a controller may make a passing object for each.
+const (
+	anyRemakes       = 300
+	remakesPerObject = 2
+	// justMade is too soon for a pod to have done any work.
+	justMade = time.Second
+)
+
+// remakes follows the objects of one name, or one prefix.
+type remakes struct {
+	last   types.UID
+	madeAt time.Duration
+	count  int
+}
+
+// noteRemake takes a controller's change, with no fault in force.
+func (s *Tracker) noteRemake(now time.Duration, change replay.Change) {
+	made, gone := change.Before == nil, isLive(change.Before) && (change.Deleted || !isLive(change.Object))
+	if !made && !gone {
+		return
+	}
+	ref, meta := change.Ref, change.Object.Meta()
+	if prefix := meta.GetGenerateName(); prefix != "" {
+		ref.Name = prefix + "*"
+	}
+	if s.remakes == nil {
+		s.remakes = map[replay.Ref]remakes{}
+	}
+	r := s.remakes[ref]
+	if made {
+		r.last, r.madeAt = meta.GetUID(), now
+	} else if r.last == meta.GetUID() && now-r.madeAt < justMade {
+		r.count++
+	}
+	s.remakes[ref] = r
+	if excess := r.count - remakesPerObject*s.mostLive; excess > sameRewrites {
+		s.looping, s.runaway = fmt.Sprintf("%s was created and at once deleted %d times", ref, r.count), s.runaway || excess > anyRemakes
+	}
+}
