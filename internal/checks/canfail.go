@@ -35,7 +35,9 @@ func canFail(sc *scenarios.Scenario, named []invariants.Invariant) ([]invariants
 				reportDoubt(run, doubt, doubt.After(run.Events()))
 			}
 		}
-		list = append(list, invariants.Invariant{Name: ScenarioCanFail, AllowIdle: true, New: func() invariants.Observer { return observe }})
+		list = append(list, invariants.Invariant{
+			Name: ScenarioCanFail, AllowIdle: true, New: func() invariants.Observer { return observe },
+		})
 	}
 	return list, nil
 }
@@ -45,7 +47,9 @@ func reportDoubt(run *invariants.Run, doubt *lint.Doubt, problems []string) {
 		return
 	}
 	// The evidence is the step, or else the loading of the objects. No other event bears on it.
-	step := slices.IndexFunc(run.Events(), func(e *replay.Event) bool { return e.Step != nil && doubt.Step != nil && *e.Step == *doubt.Step })
+	step := slices.IndexFunc(run.Events(), func(e *replay.Event) bool {
+		return e.Step != nil && doubt.Step != nil && *e.Step == *doubt.Step
+	})
 	run.Fail(replay.Finding{
 		Message: fmt.Sprintf("%s: %s.", doubt, problems[0]), Details: problems[1:], Cause: problems[0],
 		Step: doubt.Step, Evidence: []int{max(step, 0) + 1},

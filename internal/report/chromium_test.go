@@ -109,7 +109,8 @@ func (b *browser) open(t *testing.T, log *replay.Log) *tab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(report.HTML(file, log, report.Options{Command: []string{"simrun", "my drain.yaml"}}), file.Close()); err != nil {
+	options := report.Options{Command: []string{"simrun", "my drain.yaml"}}
+	if err := errors.Join(report.HTML(file, log, options), file.Close()); err != nil {
 		t.Fatal(err)
 	}
 	p := &tab{browser: b, t: t}
@@ -168,7 +169,8 @@ func (p *tab) click(selector string) {
 	p.t.Helper()
 	p.eval(fmt.Sprintf(`one(%q).scrollIntoView({block: "nearest"})`, selector))
 	var x, y float64
-	centre := p.eval(fmt.Sprintf(`(box => [box.x + box.width/2, box.y + box.height/2])(one(%q).getBoundingClientRect())`, selector))
+	centre := p.eval(fmt.Sprintf(`(box => [box.x + box.width/2, box.y + box.height/2])`+
+		`(one(%q).getBoundingClientRect())`, selector))
 	if _, err := fmt.Sscanf(centre, "%g,%g", &x, &y); err != nil {
 		p.t.Fatal(err)
 	}
@@ -177,7 +179,9 @@ func (p *tab) click(selector string) {
 	}
 }
 
-var keyCodes = map[string]int{"Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36, "ArrowUp": 38, "ArrowDown": 40}
+var keyCodes = map[string]int{
+	"Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36, "ArrowUp": 38, "ArrowDown": 40,
+}
 
 func (p *tab) press(key string) {
 	for _, kind := range []string{"rawKeyDown", "keyUp"} {

@@ -81,7 +81,8 @@ func HTML(w io.Writer, log *replay.Log, opts Options) error {
 		Style                                       template.CSS
 		Data, Script                                template.JS
 	}{
-		result, data.Findings, word, result.about(), exercised(result.Stats), judged(result.Stats), base64.StdEncoding.EncodeToString(scriptHash[:]),
+		result, data.Findings, word, result.about(), exercised(result.Stats), judged(result.Stats),
+		base64.StdEncoding.EncodeToString(scriptHash[:]),
 		template.CSS(pageStyle), template.JS(encoded), template.JS(script),
 	})
 }

@@ -43,7 +43,8 @@ func (p *Player) patch(from replay.Step, step scenarios.Step) error {
 }
 
 // quotedObject is how a server's message starts when a patched object does not decode.
-var quotedObject = regexp.MustCompile(`^ ?"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*": (?:strict decoding error: |json: )?`)
+var quotedObject = regexp.MustCompile(
+	`^ ?"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*": (?:strict decoding error: |json: )?`)
 
 // plainRefusal puts a patch's mistake first. A server quotes the whole object before it,
 // and does not say which operation of a JSON patch failed.
@@ -59,7 +60,8 @@ func plainRefusal(err error, patch *scenarios.Patch, stored kinds.Object) error 
 		text, _ := json.Marshal(patch.JSON[i : i+1])
 		operation, _ := jsonpatch.DecodePatch(text)
 		if document, broken = operation.Apply(document); broken != nil {
-			return fmt.Errorf("operation %d, %v %v, does not fit the stored object; check the path", i+1, patch.JSON[i]["op"], patch.JSON[i]["path"])
+			return fmt.Errorf("operation %d, %v %v, does not fit the stored object; check the path",
+				i+1, patch.JSON[i]["op"], patch.JSON[i]["path"])
 		}
 	}
 	return err

@@ -60,7 +60,9 @@ func (l *linter) condition(text, trigger string) (subject string) {
 	ast.PreOrderVisit(c.tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		c.aboutServices = c.aboutServices || e.Kind() == ast.SelectKind && e.AsSelect().FieldName() == "service"
 	}))
-	records := map[string]shape.Shape{"call": callShape, "reconcile": reconcileShape, "change": changeShape(shape.AnyObject())}
+	records := map[string]shape.Shape{
+		"call": callShape, "reconcile": reconcileShape, "change": changeShape(shape.AnyObject()),
+	}
 	scope := variables{"trigger": {Shape: records[trigger]}}
 	for name, record := range records {
 		scope[name] = operand{Shape: record}
@@ -192,7 +194,8 @@ func (c *conditionLinter) call(call ast.CallExpr, scope variables) operand {
 	switch name {
 	case operators.Equals, operators.NotEquals:
 		c.equal(args[0], args[1])
-		if name == operators.Equals && args[0].name == "change.object" && slices.Contains(args[1].literals, ref.Val(types.NullValue)) {
+		isNull := slices.Contains(args[1].literals, ref.Val(types.NullValue))
+		if name == operators.Equals && args[0].name == "change.object" && isNull {
 			c.warn("change.object is never null, since a delete has the last state; test change.type == 'delete'")
 		}
 	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:

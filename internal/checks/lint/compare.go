@@ -139,7 +139,8 @@ func (c *conditionLinter) partOfText(function string, field, argument operand) {
 	case !ok:
 	case function != "matches" && strings.Contains(part, "*") && (field.Meaning == shape.Name || field.Meaning == callName):
 		c.refuse("the * in %q is no wildcard; leave it out", part)
-	case values == nil || test("", part) || slices.ContainsFunc(values, func(value string) bool { return test(value, part) }):
+	case values == nil || test("", part):
+	case slices.ContainsFunc(values, func(value string) bool { return test(value, part) }):
 	case field.Enum != nil:
 		c.refuse("%s", problem)
 	default: // An outside service may have such a verb.

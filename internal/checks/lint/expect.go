@@ -40,7 +40,8 @@ func (l *linter) expect(expect *scenarios.Expect) {
 	switch {
 	case !kind.Namespaced || expect.Namespace == "*" && expect.Objects != "":
 	case expect.Namespace == "*":
-		l.refuse(`one object is in one namespace; for all, write {objects: %s, namespace: "*", match: {metadata: {name: %s}}, count: 0}`,
+		l.refuse(`one object is in one namespace; for all, write `+
+			`{objects: %s, namespace: "*", match: {metadata: {name: %s}}, count: 0}`,
 			kind.Plural, name)
 	default:
 		l.namespace(expect.Namespace)
@@ -145,7 +146,8 @@ func (l *linter) noField(where string, s shape.Shape, name string) {
 	case words.Nearest(name, fields) != "":
 		l.refuse("%s; %s", problem, words.Suggest(name, fields))
 	case s.Custom:
-		l.warn("%s in its CustomResourceDefinition, so the server never stores one; regenerate the definition if it is out of date", problem)
+		l.warn("%s in its CustomResourceDefinition, so the server never stores one; "+
+			"regenerate the definition if it is out of date", problem)
 	case len(fields) > most:
 		l.refuse("%s; kubectl explain lists those that it has", problem)
 	default:

@@ -96,8 +96,8 @@ func (h *history) elsewhere(kind *kinds.Kind, name string, selector labels.Selec
 	if other.Name == "" {
 		return ""
 	}
-	return fmt.Sprintf("it looks in the namespace default, which never had such an object, while %s was in %q; name the namespace",
-		other, other.Namespace)
+	return fmt.Sprintf("it looks in the namespace default, which never had such an object, "+
+		"while %s was in %q; name the namespace", other, other.Namespace)
 }
 
 // misspeltLabel finds a key or a value of a selector that no object had, though some had nearly that.

@@ -25,7 +25,8 @@ func misspelt(word string, options []string) string {
 		return ""
 	}
 	for _, option := range options {
-		if strings.EqualFold(word, option) || len(option) >= 3 && words.OneEditApart(word, option) && stem(word) != stem(option) {
+		near := len(option) >= 3 && words.OneEditApart(word, option) && stem(word) != stem(option)
+		if near || strings.EqualFold(word, option) {
 			return option
 		}
 	}
@@ -63,7 +64,8 @@ func (l *linter) objectName(kind *kinds.Kind, name, wildcard string) {
 // stored refuses a resource whose objects are stored under another name.
 func (l *linter) stored(kind *kinds.Kind) {
 	if kind != nil && kind.View != nil && kind.View.Storage.Resource != kind.Resource {
-		l.refuse("no object is stored as %s; try %q, which has those of both API groups", kind.Resource, kind.View.Storage.Resource)
+		l.refuse("no object is stored as %s; try %q, which has those of both API groups",
+			kind.Resource, kind.View.Storage.Resource)
 	}
 }
 

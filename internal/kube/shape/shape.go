@@ -134,5 +134,6 @@ var plainFields = []string{"labels", "annotations", "data", "stringData", "match
 
 // NamedAsQuantity guesses from the last two names of a path, since a custom kind's schema does not say.
 func NamedAsQuantity(parent, field string) bool {
-	return (slices.Contains(quantityFields, parent) || slices.Contains(quantityFields, field)) && !slices.Contains(plainFields, parent)
+	named := slices.Contains(quantityFields, parent) || slices.Contains(quantityFields, field)
+	return named && !slices.Contains(plainFields, parent)
 }
