@@ -122,7 +122,9 @@ for (const button of document.querySelectorAll(".copyable button")) {
   button.onblur = () => button.textContent = "Copy";
 }
 
-document.querySelectorAll(".evidence").forEach((box, i) => box.append(...(findings[i].events ?? []).map(row => eventLink(row.n, row.outcome))));
+document.querySelectorAll(".evidence").forEach((box, i) => box.append(
+  ...(findings[i].code ?? []).map(line => element("p", "pointer", placeInCode(line), line.text && `: ${line.text}`)),
+  ...(findings[i].events ?? []).map(row => eventLink(row.n, row.outcome))));
 document.getElementById("objects").append(
   ...objects.filter(ref => !chatter.includes(ref.resource)).slice(0, 2000).map(fullName).sort().map(name => new Option(name)));
 

@@ -27,6 +27,9 @@ function sourceOf(event) {
   return source && Object.assign(element("span", "source", source.slice(source.lastIndexOf("/") + 1)), {title: source});
 }
 
+const placeInCode = ({source, calledFrom}) =>
+  [element("code", "", source), calledFrom && [element("span", "note", ", called from "), element("code", "", calledFrom)]];
+
 function anchor(seq, className, ...children) {
   const link = element("a", className, ...children);
   link.href = `#${seq}`;
@@ -115,7 +118,7 @@ function inspect(event) {
   panel.replaceChildren(element("div", "",
     element("h2", "", `#${event.n} ${event.action}`),
     element("p", "note", [event.actor, event.reconciler, subject?.namespace && `namespace ${subject.namespace}`, `at ${clock(event.at)}`].filter(Boolean).join(" · ")),
-    event.call?.source && element("p", "", element("span", "note", "Called from "), element("code", "", event.call.source)),
+    event.call?.source && element("p", "", element("span", "note", "Made at "), placeInCode(event.call)),
     event.outcome && element("p", event.failed ? "stale" : "", event.outcome),
     event.call?.fault && event.call.message && element("p", "note", event.call.message),
     section("Changes", listed(wantedFirst(event.changes ?? [], change => change.ref), changeView)),
