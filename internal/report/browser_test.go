@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +43,7 @@ func TestThePage(t *testing.T) {
 		{"keeps both filter and selection", storedFailure, keepsFilterAndSelection},
 		{"says how much of a reconcile is left out", gets(60), showsAWholeReconcile},
 		{"counts what a cut-short log holds", cutShort, countsACutShortLog},
+		{"points at the code", storedFailure, pointsAtTheCode},
 		{"shows warnings", warnedRun, showsWarnings},
 		{"shows outcomes in a narrow window", namedObjects, showsOutcomesWhenNarrow},
 	} {
@@ -348,4 +350,23 @@ func showsWarnings(p *tab, log *replay.Log) {
 	p.want(`all("h1 span, .finding h2")`, "PASS,1 warning,Nothing failed,WARN scenario-can-fail")
 	p.want(`all(".warning .evidence .seq")`, fmt.Sprintf("#%d", p.seqOf(log, "step 1")))
 	p.want(`all("#rows .selected .flag")`, "found here")
+}
+
+// pointsAtTheCode gives the stored run, which is older than sources, those that a log has now.
+func pointsAtTheCode(p *tab, _ *replay.Log) {
+	const place = `"source":"internal/drain.go:42","calledFrom":"internal/node.go:7",`
+	path := p.eval("decodeURIComponent(location.pathname)")
+	page, err := os.ReadFile(path)
+	text := strings.NewReplacer(
+		`"subresource":"eviction",`, `"subresource":"eviction",`+place,
+		`"findings":[{`, `"findings":[{"code":[{`+place+`"text":"it was refused"}],`,
+	).Replace(string(page))
+	if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		p.t.Fatal(err)
+	}
+	p.reload()
+	p.show(54)
+	p.want(`all("#event-54 .source, #findings .source")`, "drain.go:42,drain.go:42")
+	p.want(`all("#inspector code")`, "internal/drain.go:42,internal/node.go:7")
+	p.want(`all(".pointer")`, "internal/drain.go:42, called from internal/node.go:7: it was refused")
 }
