@@ -33,8 +33,10 @@ func refusing(name string, after time.Duration) sim.Option {
 
 func configuration(service, path, more string) string {
 	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: w}, webhooks: [{name: w.example.com,
-      admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: system, name: ` + service + `, path: ` + path + `}},
-      rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE]}], objectSelector: {matchLabels: {k: v}}, ` + more + `}]}`
+      admissionReviewVersions: [v1], sideEffects: None,
+      	clientConfig: {service: {namespace: system, name: ` + service + `, path: ` + path + `}},
+      rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps],
+      	operations: [CREATE]}], objectSelector: {matchLabels: {k: v}}, ` + more + `}]}`
 }
 
 // createMap runs the managers beside "c", which creates a ConfigMap, and returns what it was told.
@@ -48,14 +50,16 @@ func createMap(t *testing.T, version int, controllers, objects string, managers 
 			told = err.Error()
 		}
 	})
-	result := runFormat(t, version, "controllers: ["+controllers+", c]\nobjects: ["+objects+"]", append(managers, creates)...)
+	result := runFormat(t, version, "controllers: ["+controllers+", c]\nobjects: ["+objects+"]",
+		append(managers, creates)...)
 	return result, told
 }
 
 func TestTwoManagersThatServeOnePath(t *testing.T) {
 	const deployed = `, {apiVersion: v1, kind: Service, metadata: {name: hooks, namespace: system}, spec: {selector: {app: m}, ports: [{port: 443}]}},
   {apiVersion: v1, kind: ServiceAccount, metadata: {name: m, namespace: system}},
-  {apiVersion: apps/v1, kind: Deployment, metadata: {name: m, namespace: system}, spec: {replicas: 0, selector: {matchLabels: {app: m}},
+  {apiVersion: apps/v1, kind: Deployment, metadata: {name: m, namespace: system},
+  	spec: {replicas: 0, selector: {matchLabels: {app: m}},
     template: {metadata: {labels: {app: m}}, spec: {serviceAccountName: m, containers: [{name: m, image: m}]}}}}`
 	one, two := refusing("one", 0), refusing("two", 0)
 	for _, c := range []struct{ controllers, objects, told string }{
@@ -63,7 +67,8 @@ func TestTwoManagersThatServeOnePath(t *testing.T) {
 		{"one, {name: two, webhookService: system/hooks}", configuration("hooks", mapsPath, ""), "by two"},
 		{"{name: one, webhookService: system/other}, two", configuration("hooks", mapsPath, ""), "by two"},
 		{"one, {name: two, serviceAccount: system/m}", configuration("hooks", mapsPath, "") + deployed, "by two"},
-		{"one, {name: two, webhookService: system/hooks}", configuration("hooks", "/validate-typo", ""), "could not find the requested resource"},
+		{"one, {name: two, webhookService: system/hooks}", configuration("hooks", "/validate-typo", ""),
+			"could not find the requested resource"},
 	} {
 		if result, told := createMap(t, 2, c.controllers, c.objects, one, two); !strings.Contains(told, c.told) {
 			t.Errorf("%s: %s\n%s", c.controllers, told, result)
@@ -75,18 +80,24 @@ func TestTwoManagersThatServeOnePath(t *testing.T) {
 
 func TestAHandlerThatNoConfigurationNames(t *testing.T) {
 	mistyped := configuration("hooks", "/validate-typo", "failurePolicy: Ignore")
-	if result, told := createMap(t, 1, "one", mistyped, refusing("one", 0)); !strings.Contains(told, "by one") || len(result.Warnings) > 0 {
+	if result, told := createMap(t, 1, "one", mistyped, refusing("one", 0)); !strings.Contains(told, "by one") ||
+		len(result.Warnings) > 0 {
 		t.Errorf("format 1: %s\n%s", told, result)
 	}
 	result, told := createMap(t, 2, "one", mistyped, refusing("one", 0))
 	if told != "created" || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0].Message, mapsPath) {
 		t.Errorf("format 2: %s\n%s", told, result)
 	}
+	result, _ = createMap(t, 2, "one", configuration("hooks", mapsPath, ""), refusing("one", 0))
+	if len(result.Warnings) > 0 || result.Stats.Judged["webhooks-configured"] == 0 {
+		t.Errorf("with the right path:\n%s", result)
+	}
 }
 
 func TestAWebhookHasItsOwnTimeout(t *testing.T) {
 	for more, want := range map[string]string{"timeoutSeconds: 14": "deadline exceeded", "timeoutSeconds: 16": "by one"} {
-		if _, told := createMap(t, 2, "one", configuration("hooks", mapsPath, more), refusing("one", 15*time.Second)); !strings.Contains(told, want) {
+		if _, told := createMap(t, 2, "one", configuration("hooks", mapsPath, more),
+			refusing("one", 15*time.Second)); !strings.Contains(told, want) {
 			t.Errorf("%s: %s", more, told)
 		}
 	}
@@ -100,7 +111,8 @@ objects:
   - {apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, default: {cpu: 1}}]}}
   - {apiVersion: v1, kind: Pod, metadata: {name: old}, spec: {containers: [{name: c, image: i}]}}
 steps:
-  - apply: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web}, spec: {replicas: 2, selector: {matchLabels: {app: web}},
+  - apply: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web},
+  	spec: {replicas: 2, selector: {matchLabels: {app: web}},
       template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: i}]}}}}
   - wait: 1m
   - expect: {object: rs/web, match: {status: {replicas: 1, conditions: [{type: ReplicaFailure, reason: FailedCreate}]}}}
@@ -122,7 +134,8 @@ steps:
 func TestTheChargeForAFailedCreateIsGivenBackLater(t *testing.T) {
 	twice := once(func(ctx context.Context, _ sim.Env, c kubernetes.Interface) {
 		for range 2 {
-			_, _ = c.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{ObjectMeta: configMap("a").ObjectMeta}, metav1.CreateOptions{})
+			_, _ = c.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{ObjectMeta: configMap("a").ObjectMeta},
+				metav1.CreateOptions{})
 		}
 	})
 	wantPass(t, runFormat(t, 2, `
@@ -143,7 +156,8 @@ func TestAnAPIServiceLoadsAndItsAPIIsNotModelled(t *testing.T) {
 	asks := once(func(ctx context.Context, _ sim.Env, c kubernetes.Interface) {
 		c.CoreV1().RESTClient().Get().AbsPath("/apis/metrics.k8s.io/v1beta1/nodes").Do(ctx)
 	})
-	wantFinding(t, runFormat(t, 1, bundle+"controllers: [c]", asks), replay.Inconclusive, "not-modelled", "metrics.k8s.io/v1beta1")
+	wantFinding(t, runFormat(t, 1, bundle+"controllers: [c]", asks), replay.Inconclusive, "not-modelled",
+		"metrics.k8s.io/v1beta1")
 }
 
 func TestASeriesLandsOnTheEventThatItRepeats(t *testing.T) {

@@ -52,7 +52,8 @@ func onMapsRule(verbs string) string {
 }
 
 func bound(kind, role string) string {
-	return rbacObject(kind, "name: b", "roleRef: {kind: ClusterRole, name: "+role+"}, subjects: [{kind: ServiceAccount, namespace: ops, name: c}]")
+	return rbacObject(kind, "name: b",
+		"roleRef: {kind: ClusterRole, name: "+role+"}, subjects: [{kind: ServiceAccount, namespace: ops, name: c}]")
 }
 
 // once is a process "c" that does something with a clientset, and then waits for the end.
@@ -73,7 +74,8 @@ func TestAMissingPermissionIsReportedWithItsRule(t *testing.T) {
 	wantFinding(t, runFormat(t, 1, lacking, tidy), replay.Violated, "calls-permitted",
 		"the roles of c do not let it delete configmaps.", `- {apiGroups: [""], resources: [configmaps], verbs: [delete]}`,
 		`// +kubebuilder:rbac:groups="",resources=configmaps,verbs=delete`)
-	mustPass(t, withAccess("roles: [r]", onMapsRule("list, watch, delete"))+"steps: [settle, {expect: {object: cm/a, absent: true}}]", tidy)
+	mustPass(t, withAccess("roles: [r]",
+		onMapsRule("list, watch, delete"))+"steps: [settle, {expect: {object: cm/a, absent: true}}]", tidy)
 
 	waived := mustPass(t, lacking+"checks: [{name: calls-permitted, waive: [{controller: c, object: configmap/*}]}]", tidy)
 	const real = `configmaps "a" is forbidden: User "system:serviceaccount:default:c" cannot delete resource "configmaps" in API group "" in the namespace "default"`
@@ -84,24 +86,32 @@ func TestAMissingPermissionIsReportedWithItsRule(t *testing.T) {
 
 func TestWhatAuthorizesAController(t *testing.T) {
 	all := onMapsRule("list, watch, update")
-	gathers := rbacObject("ClusterRole", "name: all", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {to: all}}]}")
+	gathers := rbacObject("ClusterRole", "name: all",
+		"aggregationRule: {clusterRoleSelectors: [{matchLabels: {to: all}}]}")
 	for name, c := range map[string]struct{ scenario, lacks string }{
-		"a binding":                   {withAccess("serviceAccount: ops/c", all, bound("ClusterRoleBinding", "r")), ""},
-		"a default role":              {withAccess("serviceAccount: ops/c", "", bound("ClusterRoleBinding", "edit")), ""},
-		"too weak a default role":     {withAccess("serviceAccount: ops/c", all, bound("ClusterRoleBinding", "view")), "update configmaps"},
-		"an informer's watch":         {withAccess("roles: [r]", onMapsRule("list, update")), "watch configmaps"},
-		"a namespace, for a cache":    {withAccess("serviceAccount: ops/c", all, bound("RoleBinding", "r")), "a ClusterRole that is bound cluster-wide"},
-		"a Role beside a ClusterRole": {withAccess("roles: [r]", onMapsRule("list, watch"), rbacObject("Role", "name: r", "rules: ["+all+"]")), ""},
+		"a binding":      {withAccess("serviceAccount: ops/c", all, bound("ClusterRoleBinding", "r")), ""},
+		"a default role": {withAccess("serviceAccount: ops/c", "", bound("ClusterRoleBinding", "edit")), ""},
+		"too weak a default role": {withAccess("serviceAccount: ops/c", all, bound("ClusterRoleBinding", "view")),
+			"update configmaps"},
+		"an informer's watch": {withAccess("roles: [r]", onMapsRule("list, update")), "watch configmaps"},
+		"a namespace, for a cache": {withAccess("serviceAccount: ops/c", all, bound("RoleBinding", "r")),
+			"a ClusterRole that is bound cluster-wide"},
+		"a Role beside a ClusterRole": {withAccess("roles: [r]", onMapsRule("list, watch"),
+			rbacObject("Role", "name: r", "rules: ["+all+"]")), ""},
 		"another namespace's Role": {withAccess("roles: [r, ops/w]", onMapsRule("list, watch"),
 			rbacObject("Role", "name: w, namespace: ops", "rules: ["+all+"]")), "a Role in the namespace default"},
 		"roles, and no binding": {withAccess("roles: [r]", onMapsRule("list, watch"),
-			rbacObject("ClusterRoleBinding", "name: b", `roleRef: {kind: ClusterRole, name: edit}, subjects: [{kind: Group, name: "system:serviceaccounts"}]`)), "update"},
-		"aggregation": {withAccess("roles: [all]", "", gathers, rbacObject("ClusterRole", "name: part, labels: {to: all}", "rules: ["+all+"]")), ""},
+			rbacObject("ClusterRoleBinding", "name: b",
+				`roleRef: {kind: ClusterRole, name: edit}, subjects: [{kind: Group, name: "system:serviceaccounts"}]`)), "update"},
+		"aggregation": {withAccess("roles: [all]", "", gathers,
+			rbacObject("ClusterRole", "name: part, labels: {to: all}", "rules: ["+all+"]")), ""},
 		"aggregation into a default role": {withAccess("roles: [view]", "",
-			rbacObject("ClusterRole", `name: part, labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}`, "rules: ["+all+"]")), ""},
+			rbacObject("ClusterRole", `name: part, labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}`,
+				"rules: ["+all+"]")), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result := runFormat(t, 1, c.scenario+`steps: [settle, {expect: {object: cm/a, match: {data: {seen: "yes"}}}}]`, onMaps(mark))
+			result := runFormat(t, 1, c.scenario+`steps: [settle, {expect: {object: cm/a, match: {data: {seen: "yes"}}}}]`,
+				onMaps(mark))
 			if c.lacks == "" {
 				wantPass(t, result)
 			} else {
@@ -135,8 +145,10 @@ func TestGrantingMoreThanOneHolds(t *testing.T) {
 	const creates = "{apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create]}"
 	wantFinding(t, runFormat(t, 2, withAccess("roles: [r]", creates), grants), replay.Violated, "calls-permitted",
 		"c cannot grant", "groups=apps,resources=deployments,verbs=get;list")
-	held := wantPass(t, runFormat(t, 2, withAccess("roles: [r]", creates+", {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}"), grants))
-	if want := []replay.Permission{{Role: "ClusterRole r", Group: "apps", Resource: "deployments", Verb: "watch"}}; !slices.Equal(held.Unused, want) {
+	held := wantPass(t, runFormat(t, 2, withAccess("roles: [r]",
+		creates+", {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}"), grants))
+	if want := []replay.Permission{{Role: "ClusterRole r", Group: "apps", Resource: "deployments",
+		Verb: "watch"}}; !slices.Equal(held.Unused, want) {
 		t.Errorf("unused: %v", held.Unused)
 	}
 }
@@ -153,7 +165,8 @@ func TestOwnerReferencesNeedFinalizersOnlyOnRequest(t *testing.T) {
 	mustPass(t, withAccess("roles: [r]", rules), owns)
 	wantFinding(t, runFormat(t, 1, withAccess("roles: [r]", rules)+"authorization: {ownerReferences: true}", owns),
 		replay.Violated, "calls-permitted", "update configmaps/finalizers")
-	spare := mustPass(t, withAccess("roles: [r]", rules+`, {apiGroups: [""], resources: [configmaps/finalizers], verbs: [update]}`), owns)
+	spare := mustPass(t, withAccess("roles: [r]",
+		rules+`, {apiGroups: [""], resources: [configmaps/finalizers], verbs: [update]}`), owns)
 	if len(spare.Unused) > 0 {
 		t.Errorf("what OpenShift needs is called unused: %v", spare.Unused)
 	}
@@ -163,13 +176,16 @@ func TestActingAsSomeoneElse(t *testing.T) {
 	var reviewed bool
 	var byToken, impersonated error
 	acts := once(func(ctx context.Context, env sim.Env, c kubernetes.Interface) {
-		review, err := env.Clientset().AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-			Spec: authorizationv1.SubjectAccessReviewSpec{
-				User: "system:serviceaccount:ops:c", ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "configmaps"},
-			},
-		}, metav1.CreateOptions{})
+		review, err := env.Clientset().AuthorizationV1().SubjectAccessReviews().Create(ctx,
+			&authorizationv1.SubjectAccessReview{
+				Spec: authorizationv1.SubjectAccessReviewSpec{
+					User:               "system:serviceaccount:ops:c",
+					ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "configmaps"},
+				},
+			}, metav1.CreateOptions{})
 		reviewed = err == nil && review.Status.Allowed
-		issued, err := c.CoreV1().ServiceAccounts("ops").CreateToken(ctx, "c", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+		issued, err := c.CoreV1().ServiceAccounts("ops").CreateToken(ctx, "c", &authenticationv1.TokenRequest{},
+			metav1.CreateOptions{})
 		if err != nil {
 			t.Error(err)
 			return
@@ -180,7 +196,8 @@ func TestActingAsSomeoneElse(t *testing.T) {
 		_, impersonated = kubernetes.NewForConfigOrDie(as).CoreV1().Secrets("default").List(ctx, metav1.ListOptions{})
 	})
 	cluster := func(keys string) string {
-		return withAccess(keys, onMapsRule("list"), bound("ClusterRoleBinding", "r"), "{apiVersion: v1, kind: ServiceAccount, metadata: {name: c, namespace: ops}}")
+		return withAccess(keys, onMapsRule("list"), bound("ClusterRoleBinding", "r"),
+			"{apiVersion: v1, kind: ServiceAccount, metadata: {name: c, namespace: ops}}")
 	}
 	// What others may not do is no fault of the controller's roles.
 	result := wantPass(t, runFormat(t, 2, cluster("roles: [cluster-admin]"), acts))

@@ -29,7 +29,8 @@ func callsPermitted(rules rules) invariants.Observer {
 		needed := permissionsText(call.Missing.Rules)
 		message := fmt.Sprintf("the roles of %s do not let it %s.", event.Actor, needed)
 		if strings.Contains(call.Message, "attempting to grant") {
-			message = fmt.Sprintf("%s cannot grant in %s what its own roles do not let it do: %s.", event.Actor, call.Ref, needed)
+			message = fmt.Sprintf("%s cannot grant in %s what its own roles do not let it do: %s.", event.Actor,
+				call.Ref, needed)
 		}
 		run.Fail(replay.Finding{
 			Message: message, Evidence: []int{event.Seq}, Details: remedy(call.Missing),

@@ -19,7 +19,8 @@ func webhooksConfigured(rules rules) invariants.Observer {
 		}
 		run.Judged()
 		for _, controller := range slices.Sorted(maps.Keys(event.IdleWebhooks)) {
-			if paths := strings.Join(event.IdleWebhooks[controller], ", "); !rules.waivers.Covers(controller, replay.Ref{}, "") {
+			paths := strings.Join(event.IdleWebhooks[controller], ", ")
+			if paths != "" && !rules.waivers.Covers(controller, replay.Ref{}, "") {
 				run.Fail(replay.Finding{
 					Message: controller + " serves " + paths + ", which no webhook configuration names, so that it is never called.",
 					Details: []string{"add the configurations to the objects, or mend the path in the +kubebuilder:webhook marker"},

@@ -73,7 +73,8 @@ func (e *engine) redirectSeries(c *call) bool {
 	}
 	for _, name := range append([]string{key.Name}, e.renamed[key]...) {
 		if stored, found := e.server.Get("events", key.Namespace, name).(*corev1.Event); found && repeats(sent, stored) {
-			req.Verb, req.Name, req.Body, req.PatchType, req.Patch = apiserver.Patch, name, nil, types.StrategicMergePatchType, patch
+			req.Verb, req.Name, req.Body = apiserver.Patch, name, nil
+			req.PatchType, req.Patch = types.StrategicMergePatchType, patch
 			c.logged = describe(req)
 			break
 		}

@@ -97,8 +97,10 @@ func (e *engine) checkIdentities() error {
 		roles, accounts := namedInRBAC(manifestsOf(e.Scenario.Objects, e.Scenario.Steps))
 		for _, name := range spec.Roles {
 			namespace, bare := splitName(name)
-			if !slices.Contains(roles, name) && !rbac.IsDefault(rbac.ClusterRoles, "", name) && !rbac.IsDefault(rbac.Roles, namespace, bare) {
-				return at(spec.At, fmt.Errorf("roles: no Role or ClusterRole %q is among the objects; %s", name, suggest(name, roles, "add its manifest")))
+			if !slices.Contains(roles, name) && !rbac.IsDefault(rbac.ClusterRoles, "", name) &&
+				!rbac.IsDefault(rbac.Roles, namespace, bare) {
+				return at(spec.At, fmt.Errorf("roles: no Role or ClusterRole %q is among the objects; %s", name,
+					suggest(name, roles, "add its manifest")))
 			}
 		}
 		namespace, name := splitName(spec.ServiceAccount)

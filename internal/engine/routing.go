@@ -30,13 +30,14 @@ func (w webhooks) Find(address apiserver.WebhookAddress) (found []apiserver.Hand
 		serving = named
 	}
 	for _, c := range serving {
-		found = append(found, apiserver.Handler{Manager: c.spec.Name, Post: func(review []byte, timeout time.Duration) ([]byte, error) {
-			p, handler := c.handler(address.Path)
-			if handler == nil {
-				return nil, errors.New("the server could not find the requested resource")
-			}
-			return w.post(p, handler, address.Path, review, timeout)
-		}})
+		found = append(found, apiserver.Handler{Manager: c.spec.Name,
+			Post: func(review []byte, timeout time.Duration) ([]byte, error) {
+				p, handler := c.handler(address.Path)
+				if handler == nil {
+					return nil, errors.New("the server could not find the requested resource")
+				}
+				return w.post(p, handler, address.Path, review, timeout)
+			}})
 	}
 	return found
 }
@@ -49,9 +50,11 @@ func (w webhooks) behind(service string) *controller {
 	}
 	var accounts []string
 	namespace, name := splitName(service)
-	if stored, found := w.server.Get("services", namespace, name).(*corev1.Service); found && len(stored.Spec.Selector) > 0 {
+	if stored, found := w.server.Get("services", namespace, name).(*corev1.Service); found &&
+		len(stored.Spec.Selector) > 0 {
 		for _, obj := range w.server.List("deployments.apps", namespace) {
-			if pod := &obj.(*appsv1.Deployment).Spec.Template; labels.SelectorFromSet(stored.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			pod := &obj.(*appsv1.Deployment).Spec.Template
+			if labels.SelectorFromSet(stored.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 				accounts = append(accounts, namespace+"/"+cmp.Or(pod.Spec.ServiceAccountName, "default"))
 			}
 		}
@@ -61,7 +64,8 @@ func (w webhooks) behind(service string) *controller {
 		if c.spec.WebhookService == service {
 			return c
 		}
-		if namespace, name := splitName(c.spec.ServiceAccount); slices.Contains(accounts, namespace+"/"+name) && len(c.paths()) > 0 {
+		if namespace, name := splitName(c.spec.ServiceAccount); slices.Contains(accounts, namespace+"/"+name) &&
+			len(c.paths()) > 0 {
 			runAs = append(runAs, c)
 		}
 	}
@@ -74,7 +78,8 @@ func (w webhooks) behind(service string) *controller {
 // namedIn returns the controllers whose name is a word of a Service's, as web is of web-system/web-webhook-service.
 func namedIn(service string, controllers []*controller) []*controller {
 	words := "-" + strings.NewReplacer("/", "-", ".", "-").Replace(service) + "-"
-	return slices.DeleteFunc(slices.Clone(controllers), func(c *controller) bool { return !strings.Contains(words, "-"+c.spec.Name+"-") })
+	return slices.DeleteFunc(slices.Clone(controllers),
+		func(c *controller) bool { return !strings.Contains(words, "-"+c.spec.Name+"-") })
 }
 
 // paths returns where a controller's latest life has handlers.
@@ -99,12 +104,17 @@ func (e *engine) idleHandlers() (idle map[string][]string) {
 	for _, c := range e.controllers {
 		for _, path := range c.paths() {
 			isAdmission := strings.HasPrefix(path, "/mutate") || strings.HasPrefix(path, "/validate")
-			if isAdmission && !slices.ContainsFunc(configured, func(a apiserver.WebhookAddress) bool { return a.Path == path }) {
-				if idle == nil {
-					idle = map[string][]string{}
-				}
-				idle[c.spec.Name] = append(idle[c.spec.Name], path)
+			if !isAdmission {
+				continue
 			}
+			if idle == nil {
+				idle = map[string][]string{}
+			}
+			paths := append([]string{}, idle[c.spec.Name]...) // An empty list shows that there was something to judge.
+			if !slices.ContainsFunc(configured, func(a apiserver.WebhookAddress) bool { return a.Path == path }) {
+				paths = append(paths, path)
+			}
+			idle[c.spec.Name] = paths
 		}
 	}
 	return idle

@@ -103,6 +103,10 @@ func TestTokensAndImpersonationAreAuthorized(t *testing.T) {
 			t.Errorf("listing nodes: %v", err)
 		}
 	}
+	logs := kubernetes.NewForConfigOrDie(admin).CoreV1().RESTClient().Get().AbsPath("/api/v1/namespaces/default/pods/absent/log")
+	if err := logs.Do(t.Context()).Error(); !apierrors.IsNotFound(err) {
+		t.Errorf("the log of a pod that does not exist: %v", err)
+	}
 	for _, token := range []string{"", byToken.BearerToken + "x"} {
 		byToken.BearerToken = token
 		if _, err := kubernetes.NewForConfigOrDie(&byToken).Discovery().ServerVersion(); !apierrors.IsUnauthorized(err) {

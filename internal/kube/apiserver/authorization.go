@@ -44,7 +44,8 @@ func lacking(user *rbac.User, action rbac.Action, refusal *apierrors.StatusError
 
 // RBAC returns the roles and bindings in force.
 func (s *Server) RBAC() rbac.Policy {
-	return rbac.Policy{Store: s, Implied: !s.storesDefaultRoles, Unaggregated: s.storesDefaultRoles && s.options.NoControllers}
+	return rbac.Policy{Store: s, Implied: !s.storesDefaultRoles, Unaggregated: s.storesDefaultRoles &&
+		s.options.NoControllers}
 }
 
 // Authorize returns the refusal of an action that [Server.Do] is not asked to carry out, or nil.
@@ -85,7 +86,7 @@ func (s *Server) identify(who Credentials) (*rbac.User, error) {
 		return user, nil
 	}
 	if who.As.Username == "" {
-		return nil, errors.New("Internal Server Error: requested groups, a UID or extras without impersonating a user") //nolint:staticcheck // As the real server begins.
+		return nil, errors.New("requested groups, a UID or extras without impersonating a user")
 	}
 	other, needs := rbac.Impersonate(*who.As)
 	for _, action := range needs {

@@ -17,7 +17,8 @@ import (
 // limitRanges returns those that a write must keep to. Loaded objects are older than any.
 func (c *call) limitRanges(a *admission) []*entry {
 	sized := c.kind.Resource == claims && c.req.Subresource == "" ||
-		c.kind.Resource == pods && (c.req.Subresource == "resize" || c.req.Subresource == "" && a.operation == admissionv1.Create)
+		c.kind.Resource == pods && (c.req.Subresource == "resize" ||
+			c.req.Subresource == "" && a.operation == admissionv1.Create)
 	if !sized || c.loading() || a.obj == nil || a.old != nil && a.old.GetDeletionTimestamp() != nil {
 		return nil
 	}
@@ -61,7 +62,8 @@ func (c *call) fillLimits(a *admission) {
 		fillAll(pod.Spec.Containers, "container")
 		fillAll(pod.Spec.InitContainers, "init container")
 		if len(notes) > 0 {
-			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "kubernetes.io/limit-ranger", "LimitRanger plugin set: "+strings.Join(notes, "; "))
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "kubernetes.io/limit-ranger",
+				"LimitRanger plugin set: "+strings.Join(notes, "; "))
 		}
 	}
 }

@@ -34,8 +34,9 @@ func (c *call) checkPodSecurity(a *admission) error {
 	plugin := podSecurity()
 	plugin.NamespaceGetter, plugin.PodLister = podSecurityReader{c.Server}, podSecurityReader{c.Server}
 	verdict := plugin.Validate(context.Background(), &psapi.AttributesRecord{
-		Name: c.key.name, Namespace: c.key.namespace, Kind: c.kind.GVK, Resource: c.kind.GVR(), Subresource: c.req.Subresource,
-		Operation: a.operation, Object: a.obj, OldObject: a.old, Username: c.user.Name,
+		Name: c.key.name, Namespace: c.key.namespace, Kind: c.kind.GVK, Resource: c.kind.GVR(),
+		Subresource: c.req.Subresource,
+		Operation:   a.operation, Object: a.obj, OldObject: a.old, Username: c.user.Name,
 	})
 	c.warn(verdict.Warnings...)
 	if !verdict.Allowed {

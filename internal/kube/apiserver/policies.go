@@ -56,7 +56,8 @@ func (c *call) celInput(a *admission, kind *kinds.Kind) (in policy.Input, err er
 		c.kind.GVR(), r.SubResource, k8sadmission.Operation(a.operation), r.Options.Object, c.dryRun, c.user)
 	in.Resource, in.Authorizer = kind.GVR(), c.authorizeForCEL
 	// The objects are in the version asked for, so nothing is needed to convert them.
-	in.VersionedAttributes, err = k8sadmission.NewVersionedAttributes(attributes, cmp.Or(obj, old).GetObjectKind().GroupVersionKind(), nil)
+	in.VersionedAttributes, err = k8sadmission.NewVersionedAttributes(attributes,
+		cmp.Or(obj, old).GetObjectKind().GroupVersionKind(), nil)
 	return in, err
 }
 
@@ -77,7 +78,8 @@ func (c *call) authorizeForCEL(_ context.Context, of authorizer.Attributes) (aut
 
 // checkPolicies runs each bound ValidatingAdmissionPolicy. All may warn, and the first denial is the answer.
 func (c *call) checkPolicies(a *admission) (denial error) {
-	if c.tables[policyBindings] == nil || c.kind.Resource == policies || c.kind.Resource == policyBindings || c.kind.CreateOnly {
+	if c.tables[policyBindings] == nil || c.kind.Resource == policies || c.kind.Resource == policyBindings ||
+		c.kind.CreateOnly {
 		return nil
 	}
 	for _, obj := range c.List(policyBindings, "") {
@@ -100,7 +102,8 @@ func (c *call) matchResources(match *registrationv1.MatchResources, a *admission
 	firstMatch := func(rules []registrationv1.NamedRuleWithOperations) *kinds.Kind {
 		for _, kind := range candidates {
 			for _, rule := range rules {
-				if c.matchesRule(rule.RuleWithOperations, a.operation, kind) && (len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, c.key.name)) {
+				if c.matchesRule(rule.RuleWithOperations, a.operation, kind) &&
+					(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, c.key.name)) {
 					return kind
 				}
 			}
@@ -117,7 +120,8 @@ func (c *call) matchResources(match *registrationv1.MatchResources, a *admission
 }
 
 var policyCodes = map[metav1.StatusReason]int32{
-	metav1.StatusReasonForbidden: http.StatusForbidden, metav1.StatusReasonRequestEntityTooLarge: http.StatusRequestEntityTooLarge,
+	metav1.StatusReasonForbidden:             http.StatusForbidden,
+	metav1.StatusReasonRequestEntityTooLarge: http.StatusRequestEntityTooLarge,
 }
 
 func (c *call) checkPolicy(a *admission, kind *kinds.Kind, p *registrationv1.ValidatingAdmissionPolicy,
@@ -128,7 +132,8 @@ func (c *call) checkPolicy(a *admission, kind *kinds.Kind, p *registrationv1.Val
 		message := who + " denied request: " + why
 		refusal := c.forbidden(a, "%s", message)
 		status := &refusal.ErrStatus
-		status.Reason, status.Code = cmp.Or(reason, metav1.StatusReasonInvalid), cmp.Or(policyCodes[reason], http.StatusUnprocessableEntity)
+		status.Reason = cmp.Or(reason, metav1.StatusReasonInvalid)
+		status.Code = cmp.Or(policyCodes[reason], http.StatusUnprocessableEntity)
 		status.Details.Causes = []metav1.StatusCause{{Message: message}}
 		return refusal
 	}
@@ -164,7 +169,8 @@ func (c *call) paramsOf(of *registrationv1.ParamKind, ref *registrationv1.ParamR
 	kind, namespace := c.Kinds().ByGVK(schema.FromAPIVersionAndKind(of.APIVersion, of.Kind)), ""
 	switch {
 	case kind == nil:
-		return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%s'", schema.FromAPIVersionAndKind(of.APIVersion, of.Kind))
+		return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%s'",
+			schema.FromAPIVersionAndKind(of.APIVersion, of.Kind))
 	case kind.Namespaced:
 		if namespace = cmp.Or(ref.Namespace, c.key.namespace); namespace == "" {
 			return nil, errors.New("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")

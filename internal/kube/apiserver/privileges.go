@@ -28,7 +28,8 @@ func (c *call) may(action rbac.Action) bool {
 
 // checkEscalation keeps a user from granting more than they hold, unless they may escalate or bind.
 func (c *call) checkEscalation(a *admission) error {
-	if c.user.Privileged() || c.kind.GVK.Group != rbacv1.GroupName || a.obj == nil || onlyCollectorFieldsDiffer(a.obj, a.old) {
+	if c.user.Privileged() || c.kind.GVK.Group != rbacv1.GroupName || a.obj == nil ||
+		onlyCollectorFieldsDiffer(a.obj, a.old) {
 		return nil
 	}
 	switch obj := a.obj.(type) {
@@ -73,7 +74,8 @@ func onlyCollectorFieldsDiffer(obj, old kinds.Object) bool {
 }
 
 func (c *call) checkBinding(ref rbacv1.RoleRef) error {
-	bind := rbac.Action{Verb: "bind", Group: ref.APIGroup, Resource: strings.ToLower(ref.Kind) + "s", Namespace: c.key.namespace, Name: ref.Name}
+	bind := rbac.Action{Verb: "bind", Group: ref.APIGroup, Resource: strings.ToLower(ref.Kind) + "s",
+		Namespace: c.key.namespace, Name: ref.Name}
 	if c.may(bind) {
 		return nil
 	}
@@ -88,7 +90,8 @@ func (c *call) checkBinding(ref rbacv1.RoleRef) error {
 
 func (c *call) checkHeld(rules []rbacv1.PolicyRule) error {
 	if excess := c.RBAC().Holds(c.user, c.key.namespace, rules); excess != nil {
-		return &denied{apierrors.NewForbidden(c.resource(), c.key.name, excess), c.user, Missing{c.key.namespace, excess.Missing}}
+		return &denied{apierrors.NewForbidden(c.resource(), c.key.name, excess), c.user,
+			Missing{c.key.namespace, excess.Missing}}
 	}
 	return nil
 }
@@ -127,7 +130,8 @@ func (c *call) ownerReferenceRefusal(a *admission) error {
 	}
 	blocks := func(ref metav1.OwnerReference) bool { return ptr.Deref(ref.BlockOwnerDeletion, false) }
 	for _, ref := range a.obj.GetOwnerReferences() {
-		if !blocks(ref) || slices.ContainsFunc(before, func(was metav1.OwnerReference) bool { return was.UID == ref.UID && blocks(was) }) {
+		if !blocks(ref) || slices.ContainsFunc(before,
+			func(was metav1.OwnerReference) bool { return was.UID == ref.UID && blocks(was) }) {
 			continue
 		}
 		gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
@@ -135,14 +139,16 @@ func (c *call) ownerReferenceRefusal(a *admission) error {
 		if owner == nil && c.may(rbac.Action{Verb: string(Update), Group: "*", Resource: "*", Subresource: "finalizers"}) {
 			continue
 		} else if owner == nil {
-			return c.forbidden(a, "cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion %s Kind %s: "+
-				"no matches for kind %[2]q in version %[1]q", ref.APIVersion, ref.Kind)
+			return c.forbidden(a, "cannot set blockOwnerDeletion in this case because cannot find RESTMapping "+
+				"for APIVersion %s Kind %s: no matches for kind %[2]q in version %[1]q", ref.APIVersion, ref.Kind)
 		}
-		finalize := rbac.Action{Verb: string(Update), Group: gvk.Group, Resource: owner.Plural, Subresource: "finalizers", Name: ref.Name}
+		finalize := rbac.Action{Verb: string(Update), Group: gvk.Group, Resource: owner.Plural, Subresource: "finalizers",
+			Name: ref.Name}
 		if owner.Namespaced {
 			finalize.Namespace = c.key.namespace
 		}
-		err := require(finalize, "cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on")
+		err := require(finalize,
+			"cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on")
 		if err != nil {
 			return err
 		}

@@ -26,15 +26,18 @@ func (c *call) chargeQuotas(a *admission) error {
 			continue
 		}
 		more := c.addedUsage(a, q)
-		if c.options.NoQuotaController && (len(amounts.Mask(more, c.limitsOn(q.Spec.Hard))) > 0 || c.unstated(a, c.limitsOn(q.Spec.Hard)) != "") {
-			return notModelled(fmt.Sprintf("the ResourceQuota %s/%s while its stand-in is off: set standIns: {resourceQuota: true}", q.Namespace, q.Name))
+		if c.options.NoQuotaController &&
+			(len(amounts.Mask(more, c.limitsOn(q.Spec.Hard))) > 0 || c.unstated(a, c.limitsOn(q.Spec.Hard)) != "") {
+			return notModelled(fmt.Sprintf("the ResourceQuota %s/%s while its stand-in is off: "+
+				"set standIns: {resourceQuota: true}", q.Namespace, q.Name))
 		}
 		limits := c.limitsOn(q.Status.Hard)
 		if missing := c.unstated(a, limits); missing != "" {
 			return c.forbidden(a, "failed quota: %s: must specify %s", q.Name, missing)
 		}
 		if len(amounts.Mask(q.Status.Used, limits)) < len(limits) {
-			return c.forbidden(a, "status unknown for quota: %s, resources: %s", q.Name, joined(limits, func(n corev1.ResourceName) string { return string(n) }))
+			return c.forbidden(a, "status unknown for quota: %s, resources: %s", q.Name,
+				joined(limits, func(n corev1.ResourceName) string { return string(n) }))
 		}
 		if more = amounts.Mask(more, limits); len(more) == 0 {
 			continue
@@ -44,7 +47,8 @@ func (c *call) chargeQuotas(a *admission) error {
 			show := func(list corev1.ResourceList) string {
 				return joined(over, func(name corev1.ResourceName) string { return string(name) + "=" + new(list[name]).String() })
 			}
-			return c.forbidden(a, "exceeded quota: %s, requested: %s, used: %s, limited: %s", q.Name, show(more), show(q.Status.Used), show(q.Status.Hard))
+			return c.forbidden(a, "exceeded quota: %s, requested: %s, used: %s, limited: %s", q.Name, show(more),
+				show(q.Status.Used), show(q.Status.Hard))
 		}
 		q = q.DeepCopy()
 		q.Status.Used, charged = used, append(charged, q)
@@ -82,7 +86,8 @@ func (c *call) mayUseMore(a *admission) bool {
 
 // limitsOn returns those of a quota's limits that objects of the call's kind count towards.
 func (c *call) limitsOn(hard corev1.ResourceList) []corev1.ResourceName {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(hard)), func(name corev1.ResourceName) bool { return quota.Counted(name) != c.kind.Resource })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(hard)),
+		func(name corev1.ResourceName) bool { return quota.Counted(name) != c.kind.Resource })
 }
 
 func (c *call) addedUsage(a *admission, q *corev1.ResourceQuota) corev1.ResourceList {

@@ -57,7 +57,8 @@ func (c *call) answerReview(obj kinds.Object) (_ kinds.Object, err error) {
 	case *authorizationv1.LocalSubjectAccessReview:
 		r.Status, err = c.reviewAccess(r.ObjectMeta, r.Spec, nil)
 	case *authorizationv1.SelfSubjectAccessReview:
-		asked := authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: r.Spec.ResourceAttributes, NonResourceAttributes: r.Spec.NonResourceAttributes}
+		asked := authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: r.Spec.ResourceAttributes,
+			NonResourceAttributes: r.Spec.NonResourceAttributes}
 		r.Status, err = c.reviewAccess(r.ObjectMeta, asked, c.user)
 	case *authorizationv1.SelfSubjectRulesReview:
 		return c.reviewRules(r.Spec.Namespace)
@@ -83,7 +84,8 @@ func (c *call) reviewAccess(meta metav1.ObjectMeta, spec authorizationv1.Subject
 	}
 	var action rbac.Action
 	if of := spec.ResourceAttributes; of != nil {
-		action = rbac.Action{Verb: of.Verb, Group: of.Group, Resource: of.Resource, Subresource: of.Subresource, Namespace: of.Namespace, Name: of.Name}
+		action = rbac.Action{Verb: of.Verb, Group: of.Group, Resource: of.Resource, Subresource: of.Subresource,
+			Namespace: of.Namespace, Name: of.Name}
 	} else {
 		action = rbac.Action{Verb: spec.NonResourceAttributes.Verb, Path: spec.NonResourceAttributes.Path}
 	}
@@ -91,24 +93,30 @@ func (c *call) reviewAccess(meta metav1.ObjectMeta, spec authorizationv1.Subject
 	return status, nil
 }
 
-func (c *call) validateAccessReview(meta metav1.ObjectMeta, spec authorizationv1.SubjectAccessReviewSpec, needsUser bool) (errs field.ErrorList) {
+func (c *call) validateAccessReview(meta metav1.ObjectMeta, spec authorizationv1.SubjectAccessReviewSpec,
+	needsUser bool) (errs field.ErrorList) {
 	refuse := func(broken bool, path string, value any, why string) {
 		if broken {
 			errs = append(errs, field.Invalid(field.NewPath(path), value, why))
 		}
 	}
 	resource, path := spec.ResourceAttributes, (*struct{ Path, Verb string })(spec.NonResourceAttributes)
-	refuse(resource != nil && path != nil, "spec.nonResourceAttributes", path, "cannot be specified in combination with resourceAttributes")
-	refuse(resource == nil && path == nil, "spec.resourceAttributes", path, "exactly one of nonResourceAttributes or resourceAttributes must be specified")
-	refuse(needsUser && spec.User == "" && len(spec.Groups) == 0, "spec.user", spec.User, "at least one of user or group must be specified")
-	empty := equality.Semantic.DeepEqual(meta, metav1.ObjectMeta{Namespace: c.key.namespace, ManagedFields: meta.ManagedFields})
+	refuse(resource != nil && path != nil, "spec.nonResourceAttributes", path,
+		"cannot be specified in combination with resourceAttributes")
+	refuse(resource == nil && path == nil, "spec.resourceAttributes", path,
+		"exactly one of nonResourceAttributes or resourceAttributes must be specified")
+	refuse(needsUser && spec.User == "" &&
+		len(spec.Groups) == 0, "spec.user", spec.User, "at least one of user or group must be specified")
+	empty := equality.Semantic.DeepEqual(meta,
+		metav1.ObjectMeta{Namespace: c.key.namespace, ManagedFields: meta.ManagedFields})
 	if !c.kind.Namespaced {
 		refuse(!empty, "metadata", meta, "must be empty")
 		return errs
 	}
 	refuse(!empty, "metadata", meta, "must be empty except for namespace")
 	if resource != nil {
-		refuse(resource.Namespace != meta.Namespace, "spec.resourceAttributes.namespace", resource.Namespace, "must match metadata.namespace")
+		refuse(resource.Namespace != meta.Namespace, "spec.resourceAttributes.namespace", resource.Namespace,
+			"must match metadata.namespace")
 	}
 	refuse(path != nil, "spec.nonResourceAttributes", path, "disallowed on this kind of request")
 	return errs
@@ -129,7 +137,8 @@ func (c *call) reviewRules(namespace string) (kinds.Object, error) {
 			})
 		}
 		if len(rule.NonResourceURLs) > 0 {
-			status.NonResourceRules = append(status.NonResourceRules, authorizationv1.NonResourceRule{Verbs: rule.Verbs, NonResourceURLs: rule.NonResourceURLs})
+			status.NonResourceRules = append(status.NonResourceRules,
+				authorizationv1.NonResourceRule{Verbs: rule.Verbs, NonResourceURLs: rule.NonResourceURLs})
 		}
 	}
 	if len(errs) > 0 {

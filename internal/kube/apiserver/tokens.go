@@ -126,7 +126,8 @@ func (c *call) completeTokenRequest(request *authenticationv1.TokenRequest) erro
 		return err
 	}
 	if uid := account.obj.GetUID(); cmp.Or(request.UID, uid) != uid {
-		return apierrors.NewConflict(schema.GroupResource{Group: authenticationv1.GroupName, Resource: "TokenRequest"}, c.key.name,
+		return apierrors.NewConflict(schema.GroupResource{Group: authenticationv1.GroupName, Resource: "TokenRequest"},
+			c.key.name,
 			fmt.Errorf("the UID in the token request (%s) does not match the UID of the service account (%s)", request.UID, uid))
 	}
 	request.Name, request.UID, request.CreationTimestamp = c.key.name, account.obj.GetUID(), c.now()
@@ -161,7 +162,8 @@ func (c *call) bindToken(claims *tokenClaims, ref *authenticationv1.BoundObjectR
 		return apierrors.NewNotFound(kind.GVR().GroupResource(), ref.Name)
 	}
 	if pod, isPod := obj.(*corev1.Pod); isPod && pod.Spec.ServiceAccountName != c.key.name {
-		return badRequest("cannot bind token for serviceaccount %q to pod running with different serviceaccount name.", c.key.name)
+		return badRequest("cannot bind token for serviceaccount %q to pod running with different serviceaccount name.",
+			c.key.name)
 	} else if isPod && pod.Spec.NodeName != "" {
 		of.Node = &tokenObject{Name: pod.Spec.NodeName}
 		if node := c.Get(nodes, "", pod.Spec.NodeName); node != nil {
@@ -169,8 +171,9 @@ func (c *call) bindToken(claims *tokenClaims, ref *authenticationv1.BoundObjectR
 		}
 	}
 	if ref.UID != "" && ref.UID != obj.GetUID() {
-		return apierrors.NewConflict(schema.GroupResource{Resource: gvk.Kind}, ref.Name, fmt.Errorf("the UID in the bound object reference "+
-			"(%s) does not match the UID in record. The object might have been deleted and then recreated", ref.UID))
+		return apierrors.NewConflict(schema.GroupResource{Resource: gvk.Kind}, ref.Name,
+			fmt.Errorf("the UID in the bound object reference "+
+				"(%s) does not match the UID in record. The object might have been deleted and then recreated", ref.UID))
 	}
 	*claim = &tokenObject{ref.Name, obj.GetUID()}
 	return nil
@@ -181,7 +184,8 @@ func (s *Server) authenticate(token string, wanted []string) (*rbac.User, []stri
 	if len(wanted) == 0 {
 		wanted = []string{issuer}
 	}
-	if admin := s.options.AdminToken; admin != "" && hmac.Equal([]byte(token), []byte(admin)) && slices.Contains(wanted, issuer) {
+	if admin := s.options.AdminToken; admin != "" && hmac.Equal([]byte(token), []byte(admin)) &&
+		slices.Contains(wanted, issuer) {
 		return rbac.Admin, []string{issuer}, nil
 	}
 	payload, _, _ := strings.Cut(strings.TrimPrefix(token, tokenHeader), ".")
@@ -190,7 +194,8 @@ func (s *Server) authenticate(token string, wanted []string) (*rbac.User, []stri
 	if err != nil || !hmac.Equal([]byte(token), []byte(s.sign(payload))) || json.Unmarshal(text, &claims) != nil {
 		return nil, nil, errInvalidToken
 	}
-	audiences := slices.DeleteFunc(slices.Clone(claims.Audiences), func(a string) bool { return !slices.Contains(wanted, a) })
+	audiences := slices.DeleteFunc(slices.Clone(claims.Audiences),
+		func(a string) bool { return !slices.Contains(wanted, a) })
 	if len(audiences) == 0 {
 		err = fmt.Errorf("token audiences %q is invalid for the target audiences %q", claims.Audiences, wanted)
 	} else {
@@ -201,7 +206,8 @@ func (s *Server) authenticate(token string, wanted []string) (*rbac.User, []stri
 	}
 	of := &claims.Of
 	user := rbac.ServiceAccount(of.Namespace, of.Account.Name)
-	user.UID, user.Extra = string(of.Account.UID), map[string][]string{"authentication.kubernetes.io/credential-id": {"JTI=" + claims.ID}}
+	user.UID = string(of.Account.UID)
+	user.Extra = map[string][]string{"authentication.kubernetes.io/credential-id": {"JTI=" + claims.ID}}
 	for what, obj := range map[string]*tokenObject{"pod": of.Pod, "node": of.Node} {
 		if obj != nil {
 			user.Extra["authentication.kubernetes.io/"+what+"-name"] = []string{obj.Name}
@@ -224,7 +230,8 @@ func (s *Server) checkAlive(claims *tokenClaims) error {
 			return false
 		}
 		obj := s.Get(resource, namespace, bound.Name)
-		return obj == nil || obj.GetUID() != bound.UID || obj.GetDeletionTimestamp() != nil && obj.GetDeletionTimestamp().Time.Before(cutoff)
+		return obj == nil || obj.GetUID() != bound.UID ||
+			obj.GetDeletionTimestamp() != nil && obj.GetDeletionTimestamp().Time.Before(cutoff)
 	}
 	if s.Get(serviceAccounts, of.Namespace, of.Account.Name) == nil {
 		return apierrors.NewNotFound(corev1.Resource(serviceAccounts), of.Account.Name)

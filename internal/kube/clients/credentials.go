@@ -46,7 +46,8 @@ type Authorizer interface {
 	Authorize(apiserver.Credentials, rbac.Action) *apiserver.Response
 }
 
-var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"),
+	GrouplessAPIPrefixes: sets.NewString("api")}
 
 // authorize refuses a request before its path is looked up or its body is read, as a real server does.
 func (d httpDoor) authorize(r *http.Request) *apierrors.StatusError {

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -94,6 +95,9 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 		sub := subresourceOf(kind, req.Subresource)
 		allowed = slices.Contains(sub.verbs, string(verb))
 		if allowed && sub.connects {
+			if refusal := missingTarget(backend, req); refusal != nil {
+				return refusal
+			}
 			return notModelled(backend, "the subresource "+kind.Plural+"/"+req.Subresource)
 		}
 	case kind.CreateOnly:
@@ -113,6 +117,19 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 	}
 	if problems := content.IsPathSegmentName(req.Name); len(problems) > 0 {
 		return apierrors.NewBadRequest(fmt.Sprintf("Name parameter invalid: %q: %s", req.Name, strings.Join(problems, ";")))
+	}
+	return nil
+}
+
+// missingTarget returns the 404 for a connection to an object that does not exist, where looking costs no call of a run.
+func missingTarget(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusError {
+	if _, outsideRun := backend.(Authorizer); !outsideRun || strings.Contains(req.Name, ":") {
+		return nil
+	}
+	get := &apiserver.Request{Verb: apiserver.Get, Kind: req.Kind, Namespace: req.Namespace, Name: req.Name}
+	get.Credentials = req.Credentials
+	if resp, err := backend.Call(context.Background(), get); err == nil && resp.Code == http.StatusNotFound {
+		return resp.Err
 	}
 	return nil
 }

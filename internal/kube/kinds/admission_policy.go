@@ -22,7 +22,8 @@ var admissionPolicyRules = rules[admissionPolicy]{
 		fillPointer(&p.Spec.FailurePolicy, admissionv1.Fail)
 		defaultMatchResources(p.Spec.MatchConstraints)
 	},
-	halves: split(func(p *admissionPolicy) (*admissionv1.ValidatingAdmissionPolicySpec, *admissionv1.ValidatingAdmissionPolicyStatus) {
+	halves: split(func(p *admissionPolicy) (*admissionv1.ValidatingAdmissionPolicySpec,
+		*admissionv1.ValidatingAdmissionPolicyStatus) {
 		return &p.Spec, &p.Status
 	}),
 	statusUpdate: keepMetadata[admissionPolicy],
@@ -58,7 +59,8 @@ func checkAdmissionPolicy(root spot, p, _ *admissionPolicy) {
 	at, spec := root.in("spec"), &p.Spec
 	optionalOneOf(at.in("failurePolicy"), spec.FailurePolicy, "Fail", "Ignore")
 	if kind := spec.ParamKind; kind != nil {
-		if _, err := schema.ParseGroupVersion(kind.APIVersion); at.in("paramKind", "apiVersion").need(kind.APIVersion != "") && err != nil {
+		if _, err := schema.ParseGroupVersion(kind.APIVersion); at.in("paramKind",
+			"apiVersion").need(kind.APIVersion != "") && err != nil {
 			at.in("paramKind", "apiVersion").invalid(kind.APIVersion, err.Error())
 		}
 		at.in("paramKind", "kind").isRequired(utilvalidation.IsDNS1035Label, strings.ToLower(kind.Kind))
@@ -83,7 +85,8 @@ func checkAdmissionPolicy(root spot, p, _ *admissionPolicy) {
 	for i, validation := range spec.Validations {
 		at := at.in("validations").item(i)
 		at.in("expression").needText(validation.Expression)
-		if message := strings.TrimSpace(validation.Message); validation.Message != "" && message == "" || strings.Contains(message, "\n") {
+		if message := strings.TrimSpace(validation.Message); validation.Message != "" && message == "" ||
+			strings.Contains(message, "\n") {
 			at.in("message").invalid(validation.Message, "message must be one line, and not blank")
 		}
 		optionalOneOf(at.in("reason"), validation.Reason, "Forbidden", "Invalid", "RequestEntityTooLarge")

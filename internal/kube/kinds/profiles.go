@@ -59,7 +59,8 @@ func checkHostProcess(pod spot, spec *corev1.PodSpec) {
 			own = c.SecurityContext.WindowsOptions.HostProcess
 		}
 		if own != nil && whole != nil && *own != *whole {
-			at.in("securityContext", "windowsOptions", "hostProcess").invalid(*own, "pod hostProcess value must be identical if both are specified")
+			at.in("securityContext", "windowsOptions", "hostProcess").invalid(*own,
+				"pod hostProcess value must be identical if both are specified")
 		}
 		is := isTrue(cmp.Or(own, whole))
 		some, all = some || is, all && is

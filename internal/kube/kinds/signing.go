@@ -21,7 +21,8 @@ type (
 
 var signingRequestRules = rules[signingRequest]{
 	name: segmentName,
-	halves: split(func(r *signingRequest) (*certificatesv1.CertificateSigningRequestSpec, *certificatesv1.CertificateSigningRequestStatus) {
+	halves: split(func(r *signingRequest) (*certificatesv1.CertificateSigningRequestSpec,
+		*certificatesv1.CertificateSigningRequestStatus) {
 		return &r.Spec, &r.Status
 	}),
 	update: func(r, old *signingRequest) { r.Spec = old.Spec },
@@ -51,13 +52,18 @@ var signingRequestRules = rules[signingRequest]{
 			fill(&condition.LastTransitionTime, metav1.NewTime(now))
 		}
 	},
-	fields: map[string]func(*signingRequest) string{"spec.signerName": func(r *signingRequest) string { return r.Spec.SignerName }},
+	fields: map[string]func(*signingRequest) string{
+		"spec.signerName": func(r *signingRequest) string { return r.Spec.SignerName },
+	},
 }
 
 var keyUsages = []certificatesv1.KeyUsage{
-	"any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment", "decipher only",
-	"digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel", "ipsec user", "key agreement",
-	"key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing", "timestamping",
+	"any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment",
+	"decipher only",
+	"digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel", "ipsec user",
+	"key agreement",
+	"key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing",
+	"timestamping",
 }
 
 // ParseSigningRequest reads the PEM in a CertificateSigningRequest.
@@ -93,7 +99,8 @@ func checkSigningRequest(root spot, r, old *signingRequest) {
 	case spec.SignerName == "kubernetes.io/legacy-unknown":
 		at.in("signerName").invalid(spec.SignerName, "the legacy signerName is not allowed via this API version")
 	case !strings.Contains(domain, ".") || dnsSubdomain(domain) != nil || dnsSubdomain(path) != nil:
-		at.in("signerName").invalid(spec.SignerName, "must be a fully qualified domain and path of the form 'example.com/signer-name'")
+		at.in("signerName").invalid(spec.SignerName,
+			"must be a fully qualified domain and path of the form 'example.com/signer-name'")
 	}
 	if seconds := spec.ExpirationSeconds; seconds != nil && *seconds < 600 {
 		at.in("expirationSeconds").invalid(*seconds, "may not specify a duration less than 600 seconds (10 minutes)")
@@ -108,7 +115,8 @@ func checkSigningConditions(list spot, r, old *signingRequest, mayDecide bool) {
 		}
 		return nil
 	}
-	final := []certificatesv1.RequestConditionType{certificatesv1.CertificateApproved, certificatesv1.CertificateDenied, certificatesv1.CertificateFailed}
+	final := []certificatesv1.RequestConditionType{certificatesv1.CertificateApproved,
+		certificatesv1.CertificateDenied, certificatesv1.CertificateFailed}
 	for i, condition := range r.Status.Conditions {
 		at := list.item(i)
 		at.in("type").need(condition.Type != "")

@@ -29,7 +29,8 @@ func (s spot) warnIf(doubtful bool, text string) {
 
 // warningsOf is [Rules.Warnings] for every built-in kind.
 func warningsOf(obj, old Object) (warnings []string) {
-	if _, isPod := obj.(*corev1.Pod); old != nil && (isPod || obj.GetGeneration() > 0 && obj.GetGeneration() == old.GetGeneration()) {
+	if _, isPod := obj.(*corev1.Pod); old != nil &&
+		(isPod || obj.GetGeneration() > 0 && obj.GetGeneration() == old.GetGeneration()) {
 		return nil
 	}
 	for _, found := range inspect(func(root spot) { warnOf(root, obj, old == nil) }) {
@@ -59,7 +60,8 @@ func warnOf(root spot, obj Object, isNew bool) {
 			"a negative value retains all historical revisions; a value >= 0 is recommended")
 	case *corev1.Service:
 		root.warnIf(annotated(corev1.DeprecatedAnnotationTopologyAwareHints),
-			"annotation service.kubernetes.io/topology-aware-hints is deprecated, please use service.kubernetes.io/topology-mode instead")
+			"annotation service.kubernetes.io/topology-aware-hints is deprecated, "+
+				"please use service.kubernetes.io/topology-mode instead")
 		warnOfService(root, &obj.Spec)
 	case *corev1.Secret:
 		if obj.Type == corev1.SecretTypeTLS {
@@ -68,7 +70,8 @@ func warnOf(root spot, obj Object, isNew bool) {
 			}
 		}
 	case *corev1.ServiceAccount:
-		deprecated("kubernetes.io/enforce-mountable-secrets", "deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets")
+		deprecated("kubernetes.io/enforce-mountable-secrets",
+			"deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets")
 	case *corev1.PersistentVolumeClaim:
 		deprecated(corev1.BetaStorageClassAnnotation, `deprecated since v1.8; use "storageClassName" attribute instead`)
 		warnOfFraction(root.in("spec", "resources", "requests"), obj.Spec.Resources.Requests, corev1.ResourceStorage)
@@ -85,8 +88,8 @@ func warnOf(root spot, obj Object, isNew bool) {
 
 func warnOfName(root spot, name string, isNew bool, use string) {
 	if isNew && !plainLabel(name) {
-		root.in("metadata", "name").warn("this is used in %s, which can result in surprising behavior; a DNS label is recommended: %v",
-			use, utilvalidation.IsDNS1123Label(name))
+		root.in("metadata", "name").warn("this is used in %s, which can result in surprising behavior; "+
+			"a DNS label is recommended: %v", use, utilvalidation.IsDNS1123Label(name))
 	}
 }
 
@@ -94,10 +97,12 @@ func warnOfService(root spot, spec *corev1.ServiceSpec) {
 	if spec.ClusterIP == corev1.ClusterIPNone {
 		root.warnIf(spec.LoadBalancerIP != "", "spec.loadBalancerIP is ignored for headless services")
 		root.warnIf(len(spec.ExternalIPs) > 0, "spec.externalIPs is ignored for headless services")
-		root.warnIf(spec.SessionAffinity == corev1.ServiceAffinityClientIP, "spec.SessionAffinity is ignored for headless services")
+		root.warnIf(spec.SessionAffinity == corev1.ServiceAffinityClientIP,
+			"spec.SessionAffinity is ignored for headless services")
 	}
 	root.warnIf(isAlias(spec) && len(spec.ExternalIPs) > 0, `spec.externalIPs is ignored when spec.type is "ExternalName"`)
-	root.warnIf(!isAlias(spec) && spec.ExternalName != "", `spec.externalName is ignored when spec.type is not "ExternalName"`)
+	root.warnIf(!isAlias(spec) && spec.ExternalName != "",
+		`spec.externalName is ignored when spec.type is not "ExternalName"`)
 }
 
 func warnOfFraction(list spot, amounts corev1.ResourceList, name corev1.ResourceName) {
@@ -119,7 +124,8 @@ func warnOfPod(pod spot, annotations map[string]string, spec *corev1.PodSpec) {
 	at, annotation := pod.in("spec"), pod.in("metadata", "annotations")
 	warnOfPlacement(at, spec)
 	_, critical := annotations["scheduler.alpha.kubernetes.io/critical-pod"]
-	annotation.key("scheduler.alpha.kubernetes.io/critical-pod").warnIf(critical, `non-functional in v1.16+; use the "priorityClassName" field instead`)
+	annotation.key("scheduler.alpha.kubernetes.io/critical-pod").warnIf(critical,
+		`non-functional in v1.16+; use the "priorityClassName" field instead`)
 	for i, alias := range spec.HostAliases {
 		if repeats(spec.HostAliases, i, func(a *corev1.HostAlias) string { return a.IP }) {
 			at.in("hostAliases").item(i).in("ip").warn("duplicate ip %q", alias.IP)
@@ -133,7 +139,8 @@ func warnOfPod(pod spot, annotations map[string]string, spec *corev1.PodSpec) {
 		at.warnIf(secret.Name == "", `invalid empty name ""`)
 	}
 	_, seccomp := annotations[seccompPodKey]
-	annotation.key(seccompPodKey).warnIf(seccomp && spec.SecurityContext.SeccompProfile == nil, `non-functional in v1.27+; use the "seccompProfile" field instead`)
+	annotation.key(seccompPodKey).warnIf(seccomp && spec.SecurityContext.SeccompProfile == nil,
+		`non-functional in v1.27+; use the "seccompProfile" field instead`)
 	eachContainer(at, spec, func(at spot, c *corev1.Container) {
 		if len(annotations) > 0 && annotations[appArmorPrefix+c.Name] != "" {
 			annotation.key(appArmorPrefix + c.Name).warn(`deprecated since v1.30; use the "appArmorProfile" field instead`)

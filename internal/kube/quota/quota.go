@@ -40,8 +40,10 @@ func Counted(limit corev1.ResourceName) string {
 		return claims
 	case limit == corev1.ResourceServicesNodePorts, limit == corev1.ResourceServicesLoadBalancers:
 		return services
-	case name == pods, slices.Contains(computeResources, limit), slices.Contains(computeResources, corev1.ResourceName(bare)),
-		strings.HasPrefix(name, corev1.ResourceHugePagesPrefix), strings.HasPrefix(name, corev1.DefaultResourceRequestsPrefix):
+	case name == pods, slices.Contains(computeResources, limit),
+		slices.Contains(computeResources, corev1.ResourceName(bare)),
+		strings.HasPrefix(name, corev1.ResourceHugePagesPrefix), strings.HasPrefix(name,
+			corev1.DefaultResourceRequestsPrefix):
 		return pods
 	}
 	return ""
@@ -97,7 +99,8 @@ func addPod(used corev1.ResourceList, pod *corev1.Pod) {
 func addService(used corev1.ResourceList, spec *corev1.ServiceSpec) {
 	balanced, ports := spec.Type == corev1.ServiceTypeLoadBalancer, 0
 	for _, port := range spec.Ports {
-		if spec.Type == corev1.ServiceTypeNodePort || balanced && (ptr.Deref(spec.AllocateLoadBalancerNodePorts, true) || port.NodePort != 0) {
+		if spec.Type == corev1.ServiceTypeNodePort ||
+			balanced && (ptr.Deref(spec.AllocateLoadBalancerNodePorts, true) || port.NodePort != 0) {
 			ports++
 		}
 	}

@@ -62,7 +62,8 @@ func looksAcrossNamespaces(affinity corev1.Affinity) bool {
 	crosses := func(term corev1.PodAffinityTerm) bool {
 		return len(term.Namespaces) > 0 || term.NamespaceSelector != nil
 	}
-	return slices.ContainsFunc([]*corev1.PodAffinity{affinity.PodAffinity, (*corev1.PodAffinity)(affinity.PodAntiAffinity)},
+	return slices.ContainsFunc([]*corev1.PodAffinity{affinity.PodAffinity,
+		(*corev1.PodAffinity)(affinity.PodAntiAffinity)},
 		func(terms *corev1.PodAffinity) bool {
 			return terms != nil && (slices.ContainsFunc(terms.RequiredDuringSchedulingIgnoredDuringExecution, crosses) ||
 				slices.ContainsFunc(terms.PreferredDuringSchedulingIgnoredDuringExecution,

@@ -42,7 +42,8 @@ func (a Action) allowedBy(rule rbacv1.PolicyRule) bool {
 	}
 	if a.Path != "" {
 		return slices.ContainsFunc(rule.NonResourceURLs, func(pattern string) bool {
-			return pattern == a.Path || strings.HasSuffix(pattern, "*") && strings.HasPrefix(a.Path, strings.TrimRight(pattern, "*"))
+			return pattern == a.Path || strings.HasSuffix(pattern, "*") &&
+				strings.HasPrefix(a.Path, strings.TrimRight(pattern, "*"))
 		})
 	}
 	// A rule can name one subresource of every resource, as in */scale, but pods/* means nothing.

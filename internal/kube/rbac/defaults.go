@@ -26,7 +26,8 @@ type objectKey struct{ resource, namespace, name string }
 
 var defaults = sync.OnceValue(func() *defaultSet {
 	set := &defaultSet{byResource: map[string][]kinds.Object{}, byKey: map[objectKey]kinds.Object{}}
-	decoder := json.NewSerializerWithOptions(json.DefaultMetaFactory, kinds.Scheme(), kinds.Scheme(), json.SerializerOptions{})
+	decoder := json.NewSerializerWithOptions(json.DefaultMetaFactory, kinds.Scheme(), kinds.Scheme(),
+		json.SerializerOptions{})
 	for line := range bytes.Lines(recorded) {
 		decoded, gvk, err := decoder.Decode(line, nil, nil)
 		utilruntime.Must(err)

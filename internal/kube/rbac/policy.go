@@ -170,7 +170,8 @@ func (p Policy) grants(u *User, namespace string) (held []grant, errs []error) {
 	for _, obj := range p.list(Roles, namespace) {
 		role := obj.(*rbacv1.Role)
 		if slices.Contains(u.Roles, role.Name) || slices.Contains(u.Roles, role.Namespace+"/"+role.Name) {
-			held = append(held, grant{role: rbacv1.RoleRef{Kind: roleKind, Name: role.Name}, namespace: role.Namespace, rules: role.Rules})
+			held = append(held, grant{role: rbacv1.RoleRef{Kind: roleKind, Name: role.Name}, namespace: role.Namespace,
+				rules: role.Rules})
 		}
 	}
 	for _, obj := range p.list(RoleBindings, namespace) {

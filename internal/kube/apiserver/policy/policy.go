@@ -50,7 +50,8 @@ type fault struct {
 // note keeps the error, if any, of an expression that is the named field of item i of a list.
 func (f *faults) note(result cel.CompilationResult, list string, i int, name string) cel.CompilationResult {
 	// An empty expression is reported as missing, with the object's other fields.
-	if expression := strings.TrimSpace(result.ExpressionAccessor.GetExpression()); result.Error != nil && expression != "" {
+	if expression := strings.TrimSpace(result.ExpressionAccessor.GetExpression()); result.Error != nil &&
+		expression != "" {
 		at := func(root *field.Path) *field.Path { return root.Child(list).Index(i).Child(name) }
 		*f = append(*f, fault{at, expression, result.Error.Detail})
 	}
@@ -128,7 +129,8 @@ func compile(spec *registrationv1.ValidatingAdmissionPolicySpec) *Policy {
 		conditions = append(conditions, new(matchconditions.MatchCondition(condition)))
 	}
 	for _, v := range spec.Validations {
-		validations = append(validations, &validating.ValidationCondition{Expression: v.Expression, Message: v.Message, Reason: v.Reason})
+		validations = append(validations,
+			&validating.ValidationCondition{Expression: v.Expression, Message: v.Message, Reason: v.Reason})
 		var message cel.ExpressionAccessor
 		if v.MessageExpression != "" {
 			message = &validating.MessageExpressionCondition{MessageExpression: v.MessageExpression}
@@ -136,9 +138,11 @@ func compile(spec *registrationv1.ValidatingAdmissionPolicySpec) *Policy {
 		messages = append(messages, message)
 	}
 	for _, a := range spec.AuditAnnotations {
-		annotations = append(annotations, &validating.AuditAnnotationCondition{Key: a.Key, ValueExpression: a.ValueExpression})
+		annotations = append(annotations,
+			&validating.AuditAnnotationCondition{Key: a.Key, ValueExpression: a.ValueExpression})
 	}
-	together := func(list, name string, of []cel.ExpressionAccessor, options cel.OptionalVariableDeclarations) cel.ConditionEvaluator {
+	together := func(list, name string, of []cel.ExpressionAccessor,
+		options cel.OptionalVariableDeclarations) cel.ConditionEvaluator {
 		for i, expression := range of {
 			if expression != nil {
 				p.note(compiler.CompileCELExpression(expression, options, mode), list, i, name)
@@ -148,7 +152,8 @@ func compile(spec *registrationv1.ValidatingAdmissionPolicySpec) *Policy {
 	}
 	var matcher matchconditions.Matcher
 	if len(conditions) > 0 { // They come first, since they cannot use variables.
-		matcher = matchconditions.NewMatcher(together("matchConditions", "expression", conditions, all), spec.FailurePolicy, "policy", "validate", "")
+		matcher = matchconditions.NewMatcher(together("matchConditions", "expression", conditions, all),
+			spec.FailurePolicy, "policy", "validate", "")
 	}
 	for i, v := range spec.Variables {
 		variable := &validating.Variable{Name: v.Name, Expression: v.Expression}
@@ -162,7 +167,8 @@ func compile(spec *registrationv1.ValidatingAdmissionPolicySpec) *Policy {
 }
 
 // Failures returns each validation that the write fails. The parameters and the namespace may be nil.
-func (p *Policy) Failures(in Input, params runtime.Object, namespace *corev1.Namespace) (failed []validating.PolicyDecision) {
+func (p *Policy) Failures(in Input, params runtime.Object,
+	namespace *corev1.Namespace) (failed []validating.PolicyDecision) {
 	result := p.validator.Validate(context.Background(), in.Resource, in.VersionedAttributes, params, namespace,
 		celconfig.RuntimeCELCostBudget, in.Authorizer)
 	for _, decision := range result.Decisions {

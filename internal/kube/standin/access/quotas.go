@@ -50,7 +50,8 @@ func (q *Quotas) Observe(change apiserver.Change) {
 		}
 	}
 	// Admission has charged for what is new, so only what may give something back asks for a count.
-	if of := change.Kind.Resource; change.Old != nil && slices.Contains(q.counted[namespace], of) && (change.Deleted || q.shrinks(change)) {
+	if of := change.Kind.Resource; change.Old != nil && slices.Contains(q.counted[namespace], of) &&
+		(change.Deleted || q.shrinks(change)) {
 		for _, obj := range q.Store.List(quota.Quotas, namespace) {
 			q.Wake(actor.Key(obj))
 		}
@@ -58,7 +59,8 @@ func (q *Quotas) Observe(change apiserver.Change) {
 }
 
 func (q *Quotas) shrinks(change apiserver.Change) bool {
-	if pod, isPod := change.New.(*corev1.Pod); isPod && (pod.DeletionTimestamp != nil || pod.Spec.ActiveDeadlineSeconds != nil) {
+	if pod, isPod := change.New.(*corev1.Pod); isPod &&
+		(pod.DeletionTimestamp != nil || pod.Spec.ActiveDeadlineSeconds != nil) {
 		return true
 	}
 	of := change.Kind.Resource
@@ -82,7 +84,8 @@ func (q *Quotas) usage(of *corev1.ResourceQuota) (used corev1.ResourceList, fall
 			}
 			used = amounts.Add(used, amounts.Mask(quota.Usage(counted, obj, q.Now()), names))
 			if pod, isPod := obj.(*corev1.Pod); isPod {
-				if until, deleted := quota.ChargedUntil(pod); deleted && !until.Before(q.Now()) && (falls.IsZero() || until.Before(falls)) {
+				if until, deleted := quota.ChargedUntil(pod); deleted && !until.Before(q.Now()) &&
+					(falls.IsZero() || until.Before(falls)) {
 					falls = until
 				}
 			}
