@@ -197,7 +197,8 @@ func TestActingAsSomeoneElse(t *testing.T) {
 	})
 	cluster := func(keys string) string {
 		return withAccess(keys, onMapsRule("list"), bound("ClusterRoleBinding", "r"),
-			"{apiVersion: v1, kind: ServiceAccount, metadata: {name: c, namespace: ops}}")
+			"{apiVersion: v1, kind: ServiceAccount, metadata: {name: c, namespace: ops}}") +
+			"steps: [settle, {expect: {object: cm/a}}]"
 	}
 	// What others may not do is no fault of the controller's roles.
 	result := wantPass(t, runFormat(t, 2, cluster("roles: [cluster-admin]"), acts))
