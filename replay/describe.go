@@ -61,6 +61,8 @@ func (c *Call) action() string {
 		verb = "evict"
 	case c.Verb == "create" && c.Subresource == "binding":
 		verb = "bind"
+	case c.Command != "":
+		verb, subresource = "exec", c.Command
 	default:
 		subresource = c.Subresource
 	}
@@ -90,6 +92,7 @@ func (e *Event) answer() string {
 		return strings.TrimSpace(fmt.Sprintf("%d %s", call.Code, cmp.Or(call.Message, call.Reason)))
 	case call.Verb == "list" && call.Service == "":
 		return words.Count(len(e.Seen), "object")
+	case call.Command != "" || call.Subresource == "proxy":
 	case call.Writes() && call.Service == "" && !call.DryRun && len(e.Changes) == 0:
 		return "ok, no change"
 	}

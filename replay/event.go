@@ -135,6 +135,8 @@ type Call struct {
 	Patch     string `json:"patch,omitempty"`
 	// Removals is the part of a Secret's patch that removes fields by name, which holds no values.
 	Removals string `json:"removals,omitempty"`
+	// Command is that of an exec, without the values of Secrets.
+	Command string `json:"command,omitempty"`
 	// IfUID and IfVersion are the preconditions of an update, delete or eviction.
 	IfUID     string `json:"ifUID,omitempty"`
 	IfVersion string `json:"ifVersion,omitempty"`
@@ -160,6 +162,9 @@ type Call struct {
 	// Fault is "fail" or "loseReply" if the answer was injected.
 	Fault string `json:"fault,omitempty"`
 }
+
+// Unanswered is the Reason of a dial or a request that was refused because nothing in the test answers it.
+const Unanswered = "Unanswered"
 
 // CodeGaveUp is the Code of a call whose caller stopped waiting for the answer, as proxies log it.
 const CodeGaveUp = 499

@@ -27,6 +27,9 @@ func (l *loader) special(key string, n *yamlfile.Node, into any) (done bool, err
 	case *Invariant:
 		into.At = l.at(n)
 		err = l.named("an invariant", n, into, &into.Name)
+	case *Answer:
+		into.At = l.at(n)
+		err = l.Struct("an answer", n, into)
 	case *Check:
 		into.At = l.at(n)
 		err = l.named("a check", n, into, &into.Name)

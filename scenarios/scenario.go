@@ -24,6 +24,8 @@ type Scenario struct {
 	// Pods says how the kubelet treats some pods. The first rule that matches counts.
 	Pods          []PodRule      `json:"pods,omitempty"`
 	Authorization *Authorization `json:"authorization,omitempty"`
+	// Answers says what pods and outside hosts reply. The first that matches counts.
+	Answers []Answer `json:"answers,omitempty"`
 	// Objects exist, status included, before any controller starts.
 	Objects    []Manifest  `json:"objects,omitempty"`
 	Steps      []Step      `json:"steps,omitempty"`

@@ -67,6 +67,11 @@ func (s *Scenario) Validate() error {
 			return place(departure.At, "departure", i, err)
 		}
 	}
+	for i, answer := range s.Answers {
+		if err := answer.validate(); err != nil {
+			return place(answer.At, "answer", i, err)
+		}
+	}
 	for _, rule := range s.Pods {
 		if err := rule.validate(); err != nil {
 			return inSection("pods", err)

@@ -24,6 +24,7 @@ const (
 	SameOutcome     = "same-outcome"
 	NoExtraChurn    = "no-extra-churn"
 	NoLostUpdate    = "no-lost-update"
+	CallsAnswered   = "calls-answered"
 	NoWrongUID      = "no-wrong-uid"
 )
 
@@ -50,6 +51,7 @@ var registry = []check{
 	{name: NoGoroutineLeak, new: noGoroutineLeak, from: 1, probes: true},
 	{name: CallsPermitted, new: callsPermitted, from: 1, probes: true},
 	{name: WebhooksConfigured, new: webhooksConfigured, from: 2, warns: true},
+	{name: CallsAnswered, new: callsAnswered, from: 2, warns: true},
 	{name: NoLostWakeup, new: noLostWakeup, probes: true},
 	{name: SameOutcome, new: sameOutcome},
 	{name: NoExtraChurn, new: noExtraChurn, warns: true, with: SameOutcome},

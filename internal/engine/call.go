@@ -25,6 +25,8 @@ type call struct {
 	turn func()
 	// yields makes a turn take as long as a call.
 	yields bool
+	// passedOn is set if the API server only has to let req through, to a pod.
+	passedOn bool
 
 	reply    chan answer
 	deadline time.Time

@@ -19,6 +19,7 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin"
+	"github.com/reconsim/reconsim/internal/network"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/internal/settle"
 	"github.com/reconsim/reconsim/replay"
@@ -38,7 +39,9 @@ type Config struct {
 	Scenario *scenarios.Scenario
 	// Programs has one entry for each of the scenario's controllers.
 	Programs []Program
-	Start    time.Time
+	// Servers set up the handlers that play pods and hosts.
+	Servers []func(*network.Servers)
+	Start   time.Time
 	// NewJudge is given the state that the engine keeps, and NewPlayer the cluster that steps act on.
 	NewJudge  func(*replay.State) Judge
 	NewPlayer func(Cluster) Player
@@ -95,10 +98,12 @@ type engine struct {
 	bubble   *bubble.Bubble
 	server   *apiserver.Server
 	standIns *standin.Set
-	judge    Judge
-	player   Player
-	limits   limits
-	seed     int64
+	// network is nil if the scenario has none.
+	network *network.Network
+	judge   Judge
+	player  Player
+	limits  limits
+	seed    int64
 	// scenarioKinds names the built-in kinds and all that the scenario defines.
 	scenarioKinds *kinds.Set
 
@@ -148,9 +153,13 @@ func Run(config Config) Result {
 	for _, departure := range config.Scenario.Schedule {
 		e.seed = cmp.Or(departure.Shuffle, e.seed)
 	}
+	if e.hasNetwork() {
+		network.Prepare()
+	}
 	settings := bubble.Settings{Seed: e.seed, Logger: config.Logger, Panicked: NotePanic, Exited: noteExit}
 	left := bubble.Run(config.Start, settings, func(b *bubble.Bubble) {
 		e.bubble = b
+		defer e.openNetwork()()
 		e.run()
 		e.stats.VirtualTime = e.now()
 		e.shutDown()

@@ -37,6 +37,7 @@ func (e *engine) shutDown() {
 		return exhausted() || !slices.ContainsFunc(e.controllers, func(c *controller) bool { return !c.process.returned.Load() })
 	})
 	e.willWake(cause{})
+	e.hangUp(nil)
 	for _, s := range e.openStreams() {
 		s.Stop()
 	}

@@ -128,6 +128,7 @@ func (p *Process) kill() {
 	p.dead.Store(true)
 	e.willWake(cause{})
 	p.cancel()
+	e.hangUp(p)
 	for _, s := range e.agenda.streams {
 		if s.process == p {
 			s.drop()

@@ -67,6 +67,7 @@ func (e *engine) record(event *replay.Event, changes []apiserver.Change) {
 	e.judged(event)
 	for _, change := range changes {
 		e.publish(change, event.Seq)
+		e.tellNetwork(change)
 		if !e.closing {
 			e.standIns.Observe(change)
 		}
@@ -107,5 +108,6 @@ func compareRequests(a, b *replay.Call) int {
 		strings.Compare(a.Labels, b.Labels),
 		strings.Compare(a.Fields, b.Fields),
 		strings.Compare(a.Patch, b.Patch),
+		strings.Compare(a.Command, b.Command),
 	)
 }

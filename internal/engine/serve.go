@@ -131,6 +131,10 @@ func (e *engine) execute(c *call) {
 		e.avoidEventClash(c.req)
 	}
 	response := e.server.Do(c.req)
+	if c.passedOn && response.NotModelled != "" {
+		e.answer(c, answer{})
+		return
+	}
 	if response.Watcher != nil {
 		response.Stream = e.openStream(c, response.Watcher)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/reconsim/reconsim/internal/engine"
 	"github.com/reconsim/reconsim/internal/host"
 	"github.com/reconsim/reconsim/internal/kube/match"
+	"github.com/reconsim/reconsim/internal/network"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/internal/steps"
@@ -27,6 +28,7 @@ import (
 type Program struct {
 	Controllers []*host.Registration
 	Invariants  []invariants.Invariant
+	Servers     []func(*network.Servers)
 	// Search sets the size of a search from a test.
 	Search struct {
 		Runs     int
@@ -160,7 +162,7 @@ func Check(p *Program, sc *scenarios.Scenario) error {
 }
 
 func (p *Program) configure(sc *scenarios.Scenario, start time.Time, settles engine.Settles) (engine.Config, error) {
-	config := engine.Config{Scenario: sc, Start: start, Settles: settles, Probe: checks.On(sc, checks.NoLostWakeup)}
+	config := engine.Config{Scenario: sc, Servers: p.Servers, Start: start, Settles: settles, Probe: checks.On(sc, checks.NoLostWakeup)}
 	if err := cmp.Or(sc.Validate(), checkStart(start), bubble.Supported()); err != nil {
 		return config, err
 	}

@@ -31,10 +31,11 @@ const host = "reconsim.invalid"
 // It names no content type: clients then choose as they do in production, protobuf for built-in kinds.
 func Config(backend apiserver.Backend) *rest.Config {
 	return &rest.Config{
-		Host:      "https://" + host,
-		Transport: Transport(backend),
-		UserAgent: UserAgent,
-		QPS:       -1,
+		Host:          "https://" + host,
+		Transport:     Transport(backend),
+		WrapTransport: httpDoor{backend}.adaptUpgrades,
+		UserAgent:     UserAgent,
+		QPS:           -1,
 		// Only clients that build a transport of their own, as exec and port-forward do, ask for a proxy.
 		Proxy: func(r *http.Request) (*url.URL, error) {
 			what := "a connection of the client's own to " + r.URL.Path
@@ -52,12 +53,13 @@ func Handler(backend apiserver.Backend) http.Handler { return httpDoor{backend} 
 
 type httpDoor struct{ backend apiserver.Backend }
 
-// reply is an HTTP response. It has a body or, for a watch, a stream.
+// reply is an HTTP response. It has a body or, for a watch, a stream, or else a pod has yet to write it.
 type reply struct {
-	code   int
-	header http.Header
-	body   []byte
-	stream io.ReadCloser
+	code    int
+	header  http.Header
+	body    []byte
+	stream  io.ReadCloser
+	connect func(http.ResponseWriter) error
 }
 
 func newReply(code int, contentType string, body []byte) *reply {
@@ -75,6 +77,9 @@ func (d httpDoor) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if rep.connect != nil {
+		return rep.recorded(r)
+	}
 	response := &http.Response{
 		Status: strconv.Itoa(rep.code) + " " + http.StatusText(rep.code), StatusCode: rep.code,
 		Proto: "HTTP/2.0", ProtoMajor: 2, Header: rep.header, Request: r,
@@ -88,8 +93,10 @@ func (d httpDoor) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (d httpDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	rep, err := d.answer(r)
-	if err != nil {
+	if err != nil || rep.connect != nil && rep.connect(w) != nil {
 		panic(http.ErrAbortHandler) // no answer came, so the client gets none
+	} else if rep.connect != nil {
+		return
 	}
 	maps.Copy(w.Header(), rep.header)
 	w.Header().Set("Cache-Control", "no-cache, private")

@@ -42,6 +42,9 @@ func (d httpDoor) resource(r *http.Request, gv schema.GroupVersion, path []strin
 		}
 		return plainFormat(r).refusal(refusal), nil
 	}
+	if d.passesOn(req) {
+		return d.connect(r, req), nil
+	}
 	out, refusal := negotiate(r, req)
 	if refusal != nil {
 		return plainFormat(r).refusal(refusal), nil
@@ -103,6 +106,9 @@ func (d httpDoor) locate(r *http.Request, gv schema.GroupVersion, path []string)
 	req.Verb = verbOf(r, req.Name != "")
 	if req.Kind.Custom && req.Verb == apiserver.Create && req.Subresource == "" {
 		req.Name = "" // the real server ignores it
+	}
+	if d.passesOn(req) {
+		return req, nil
 	}
 	if refusal := route(d.backend, req); refusal != nil {
 		return nil, refusal

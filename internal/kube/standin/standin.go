@@ -108,13 +108,16 @@ func plain[A actor.Actor](create func(actor.Client) A) func(actor.Client, Option
 	return func(c actor.Client, _ Options) actor.Actor { return create(c) }
 }
 
+// Network is switched like a stand-in, although it plays pods and hosts and takes no turns.
+const Network = "network"
+
 // Names returns the stand-ins' names.
 func Names() []string {
 	names := make([]string, len(cast))
 	for i, role := range cast {
 		names[i] = role.name
 	}
-	return names
+	return append(names, Network)
 }
 
 // Set is the stand-ins of one run. It is not safe for concurrent use.

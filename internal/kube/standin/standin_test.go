@@ -124,7 +124,7 @@ func TestObjectsWrittenByHand(t *testing.T) {
 }
 
 func TestEachStandInHasItsOwnSwitch(t *testing.T) {
-	for _, name := range standin.Names() {
+	for _, name := range actor.Without(standin.Names(), standin.Network) {
 		for _, off := range []bool{false, true} {
 			h := newHost(t, standin.Options{Switches: map[string]bool{strings.ToUpper(name): !off}},
 				node("a", "spec: {unschedulable: true}"), node("b"), pod("bare", "x"), pod("bound", "x", on("b")), workload("ReplicaSet", "rs"), workload("Deployment", "web"),

@@ -26,7 +26,7 @@ func (r ownersRandom) Read(p []byte) (int, error) {
 	if owner := currentMark().owner; owner != nil {
 		return owner.read(r.stream, p)
 	}
-	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Only a bubble's clock lacks a monotonic reading.
+	if Inside() {
 		return r.nobody.read(r.stream, p)
 	}
 	return r.real.Read(p)
@@ -61,4 +61,10 @@ func PanickedOnNilReader(frames []string) bool {
 	reads := in("io.ReadAtLeast ", "io.ReadFull ")
 	caller := slices.IndexFunc(frames, func(frame string) bool { return !reads(frame) })
 	return caller == 0 && in(shifter)(frames[0]) || caller > 0 && in("crypto/internal/", "crypto/rand.Prime ")(frames[caller])
+}
+
+// Inside reports whether the calling goroutine is in a bubble.
+func Inside() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Only a bubble's clock lacks a monotonic reading.
 }

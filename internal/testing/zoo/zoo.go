@@ -40,6 +40,7 @@ func Options() []sim.Option {
 		manager("late-eviction", setUpEvictor),
 		manager("shared-memory", setUpRenderers),
 		manager("leaked-goroutine", setUpGatherer),
+		manager("unchecked-reply", setUpConfigurer), greeters,
 		manager("unsorted-names", setUpBalancer),
 		manager("no-status-made-terminal", setUpAnnouncer),
 	}

@@ -20,6 +20,10 @@ var (
 	mutexSource string
 	//go:embed added/sync.go.txt
 	syncSource string
+	//go:embed added/net.go.txt
+	netSource string
+	//go:embed added/x509.go.txt
+	x509Source string
 )
 
 // An edit replaces text that must occur exactly once in a file under GOROOT/src.
@@ -61,6 +65,18 @@ var edits = []edit{
 	after("sync/rwmutex.go", "if rw.readerCount.CompareAndSwap(c, c+1) {", " rw.exactCountReader(1)"),
 	before("sync/rwmutex.go", "if r := rw.readerCount.Add(-1); r < 0 {", "rw.exactCountReader(-1); "),
 	{"sync/rwmutex.go", "runtime_SemacquireRWMutex(&rw.writerSem, false, 0)", "rw.exactAwaitReaders()"},
+
+	// The network.
+	after("net/dial.go", "func (d *Dialer) DialContext(ctx context.Context, network, address string) (Conn, error) {",
+		" if n := exactClaimant(); n != nil { ctx, cancel := d.dialCtx(ctx); defer cancel(); return n.Dial(ctx, network, address) }"),
+	before("net/sock_posix.go", "s, err := sysSocket(family, sotype, proto)",
+		"if n := exactClaimant(); n != nil && raddr != nil { return nil, n.Refuse(ctx, net, raddr.String()) }; "),
+	after("net/lookup.go", "func (r *Resolver) LookupHost(ctx context.Context, host string) (addrs []string, err error) {",
+		" if n := exactResolver(host); n != nil { return n.LookUp(ctx, host) }"),
+	after("net/lookup.go", "func (r *Resolver) lookupIPAddr(ctx context.Context, network, host string) ([]IPAddr, error) {",
+		" if n := exactResolver(host); n != nil { return exactAddrs(n.LookUp(ctx, host)) }"),
+	before("net/http/transport.go", "return envProxyFunc()(req.URL)", "if new(net.Dialer).ReconsimClaimed() { return nil, nil }; "),
+	after("crypto/x509/root.go", "func systemRootsPool() *CertPool {", " if pool := exactRoots(); pool != nil { return pool }"),
 }
 
 // patch returns the changed and added files, by their paths under src.
@@ -70,6 +86,8 @@ func patch(src string) (map[string]string, error) {
 		"internal/runtime/maps/exact.go": mapsSource,
 		"internal/sync/exact.go":         mutexSource,
 		"sync/exact.go":                  syncSource,
+		"net/exact.go":                   netSource,
+		"crypto/x509/exact.go":           x509Source,
 	}
 	for _, e := range edits {
 		text, ok := files[e.file]
