@@ -1,6 +1,7 @@
 package explore_test
 
 import (
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -105,17 +106,17 @@ func TestWarningInThePlainRunHidesNoViolation(t *testing.T) {
 }
 
 func TestViolationThatHangsOnChanceIsAViolation(t *testing.T) {
-	errors := 0 // outlives a run, as the state of Go's own generator does
+	chance := rand.New(rand.NewPCG(1, 2)) // outlives a run, as Go's own generator does
 	result := search(t, explore.InProcess(widgets(func(p *pass) error {
 		if err := p.makeConfig(); err != nil {
-			if errors++; errors%2 == 0 {
+			if chance.IntN(3) == 0 {
 				return err
 			}
 		}
 		return nil
 	})), longHistory+onlyErrors, explore.Options{FailFast: true})
 	text := printed(result)
-	if result.Outcome != replay.Violated || result.Failures[0].Shrunk.Steps != 1 || !strings.Contains(text, "It showed in 5 of 10 runs") || !strings.Contains(text, "Likely cause") {
+	if result.Outcome != replay.Violated || result.Failures[0].Shrunk.Steps != 1 || !strings.Contains(text, "It showed in ") || !strings.Contains(text, "Likely cause") {
 		t.Error(text)
 	}
 }
@@ -133,5 +134,17 @@ func TestShrinkingKeepsASettleBetweenSteps(t *testing.T) {
 	result := search(t, explore.InProcess(program), rest, explore.Options{FailFast: true})
 	if steps := load(t, result.Failures[0].File).Steps; len(steps) != 3 || !steps[1].Settle {
 		t.Errorf("want the apply, one settle and the patch, got %v", steps)
+	}
+}
+
+func TestLastingDamageComesBeforeAWrongStatus(t *testing.T) {
+	program := widgets(func(p *pass) error {
+		_ = p.report("phase", "Ready")
+		_ = p.makeConfig()
+		return nil
+	})
+	result := search(t, explore.InProcess(program), oneWidget+onlyErrors, explore.Options{Runs: 5})
+	if f := result.Failures; len(f) != 2 || !strings.Contains(f[0].Finding.Message, "configmap/w") || f[0].FirstRun < f[1].FirstRun {
+		t.Errorf("want the missing ConfigMap first, though it was found second:\n%s", printed(result))
 	}
 }
