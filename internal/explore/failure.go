@@ -16,6 +16,9 @@ import (
 // It is well inside the 30 s that Kubernetes gives a pod to stop.
 const interruptedShrinking = 10 * time.Second
 
+// equalRuns must agree before a failure is shrunk with one run for each variant. Two would often agree by luck.
+const equalRuns = 5
+
 // inquiry is a suspect that has been confirmed, and is a report of its own.
 type inquiry struct {
 	*suspect
@@ -89,7 +92,7 @@ func (s *search) confirm(ctx context.Context, one *suspect) (*inquiry, error) {
 		first, q.repeats, err = untilShown(shows, again)
 		q.repeats.Runs, q.repeats.Shown = q.repeats.Runs+1, q.repeats.Shown+1
 	} else if first, err = replay.ReadLog(bytes.NewReader(one.log)); err == nil {
-		q.repeats, err = gate.Confirm(first, shows, again)
+		q.repeats, err = gate.Repeats{Runs: 1, Shown: 1, Least: equalRuns}.Continue(first, shows, again)
 	}
 	if err != nil {
 		return nil, err

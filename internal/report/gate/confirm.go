@@ -36,6 +36,8 @@ func Compare(first *replay.Log, repeats int, again Again) (*replay.Finding, erro
 // Repeats is what came of making a failed run again. Runs and Shown count that run too.
 type Repeats struct {
 	Runs, Shown int
+	// Least is how many equal runs are enough, if that is more than two.
+	Least int
 	// Divergence is the first difference between the runs, or nil.
 	Divergence *replay.Finding
 }
@@ -48,7 +50,7 @@ func Confirm(first *replay.Log, shows func(*replay.Log) bool, again Again) (Repe
 
 // Continue is [Confirm] for a failure of which some runs have been counted.
 func (r Repeats) Continue(first *replay.Log, shows func(*replay.Log) bool, again Again) (Repeats, error) {
-	for r.Runs < 2 || r.Divergence != nil && (r.Runs < sampleRuns || r.Shown < 2 && r.Runs < MostRuns) {
+	for r.Runs < max(r.Least, 2) || r.Divergence != nil && (r.Runs < sampleRuns || r.Shown < 2 && r.Runs < MostRuns) {
 		other, err := again()
 		if err != nil {
 			return r, err
