@@ -174,7 +174,8 @@ func (n *Network) LookUp(ctx context.Context, caller Caller, host string) ([]str
 		return failed(http.StatusNotFound, replay.Unanswered, "nothing answers at %s", host)
 	})
 	if err != nil {
-		return nil, &net.DNSError{UnwrapErr: err, Err: err.Error(), Name: host, IsTimeout: errors.Is(err, context.DeadlineExceeded)}
+		timedOut := errors.Is(err, context.DeadlineExceeded)
+		return nil, &net.DNSError{UnwrapErr: err, Err: err.Error(), Name: host, IsTimeout: timedOut}
 	}
 	return nil, notFound(host)
 }

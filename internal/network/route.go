@@ -188,7 +188,8 @@ func (n *Network) behind(service *corev1.Service, port, aliases int) (r route) {
 		}
 		return n.routeTo(pod, port)
 	}
-	if own := n.endpoints[name{Namespace: service.Namespace, Name: service.Name}]; own != nil && len(service.Spec.Selector) == 0 {
+	own := n.endpoints[name{Namespace: service.Namespace, Name: service.Name}]
+	if own != nil && len(service.Spec.Selector) == 0 {
 		for _, subset := range own.Subsets {
 			for _, target := range subset.Ports {
 				if len(subset.Addresses) > 0 && headless {

@@ -24,7 +24,9 @@ type session struct {
 }
 
 func newSession() *session {
-	return &session{stdin: strings.NewReader(""), stdout: io.Discard, stderr: io.Discard, status: io.Discard, close: func() {}}
+	return &session{
+		stdin: strings.NewReader(""), stdout: io.Discard, stderr: io.Discard, status: io.Discard, close: func() {},
+	}
 }
 
 // finish sends a command's output and its outcome. Errors are left to the caller, which sees its streams break.
