@@ -42,6 +42,8 @@ func (e *Event) Describe() (action, outcome string) {
 		return "fault: " + e.Fault.Kind, e.Fault.Text
 	case e.Type == Probed:
 		return "probe: " + e.Note, ""
+	case e.Type == Compared && e.Baseline != nil && e.Note != "":
+		return "reference for " + e.Note, words.Count(e.Baseline.Runs, "run")
 	case e.Baseline != nil && e.Type != Settled:
 		return "baseline", words.Count(e.Baseline.Runs, "fault-free run")
 	case e.Verdict != nil:

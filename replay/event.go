@@ -42,6 +42,7 @@ const (
 	// or Unsettled event ends it. Probes come after the final Settled event.
 	Probed Type = "probe"
 	// Compared holds what fault-free runs ended with: Baseline. It comes just before the final Settled event.
+	// If Note names a check, it holds what that check's reference runs ended with.
 	Compared Type = "baseline"
 	// Finished is the last event of a whole log: Verdict.
 	Finished Type = "verdict"

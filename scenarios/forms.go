@@ -19,6 +19,13 @@ func (l *loader) special(key string, n *yamlfile.Node, into any) (done bool, err
 		err = l.time(key, n, into)
 	case *Fields:
 		err = l.fields(key, n, into)
+	case *[]any:
+		if !yamlfile.IsList(n) {
+			return true, l.Errorf(n, "%s takes a list, not %s", key, yamlfile.Describe(n))
+		}
+		var values any
+		values, err = l.Object(n)
+		*into, _ = values.([]any)
 	case *[]Manifest:
 		*into, err = l.appendManifests(nil, n)
 	case *Controller:

@@ -27,8 +27,10 @@ type Scenario struct {
 	// Answers says what pods and outside hosts reply. The first that matches counts.
 	Answers []Answer `json:"answers,omitempty"`
 	// Objects exist, status included, before any controller starts.
-	Objects    []Manifest  `json:"objects,omitempty"`
-	Steps      []Step      `json:"steps,omitempty"`
+	Objects []Manifest `json:"objects,omitempty"`
+	Steps   []Step     `json:"steps,omitempty"`
+	// SameEndAs is another history of the same objects, whose end the check same-end compares with that of Steps.
+	SameEndAs  []Step      `json:"sameEndAs,omitempty"`
 	Invariants []Invariant `json:"invariants,omitempty"`
 	Checks     []Check     `json:"checks,omitempty"`
 
@@ -194,4 +196,14 @@ type Explore struct {
 	Durations []Duration `json:"durations,omitempty"`
 	// MaxFaults is the most departures that one random run combines.
 	MaxFaults int `json:"maxFaults,omitempty"`
+	// Fields says how the fields of resources are varied.
+	Fields []ExploreField `json:"fields,omitempty"`
+}
+
+// ExploreField keeps a search from varying a field of a resource, or gives it the values to try.
+type ExploreField struct {
+	// Path is such as "spec.size". It has no list indexes.
+	Path   string `json:"path"`
+	Pin    bool   `json:"pin,omitempty"`
+	Values []any  `json:"values,omitempty"`
 }

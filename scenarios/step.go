@@ -46,6 +46,8 @@ type Delete struct {
 	GracePeriod *Duration `json:"gracePeriod,omitempty"`
 	// Propagation is Background, Foreground or Orphan.
 	Propagation string `json:"propagation,omitempty"`
+	// Wait holds the next step back until Object has gone, as kubectl does, or until the cluster has settled.
+	Wait bool `json:"wait,omitempty"`
 }
 
 // Expect asserts something about the stored objects, now or within some time.

@@ -80,6 +80,7 @@ func (s *Scenario) Validate() error {
 	return cmp.Or(
 		validateManifests(s.Objects),
 		s.validateSteps(s.Steps),
+		s.validateSteps(s.SameEndAs),
 		inSection("start", s.validateStart()),
 		inSection("settle", s.Settle.validate()),
 		inSection("limits", s.Limits.validate()),
@@ -200,6 +201,11 @@ func (s *Scenario) validateExplore() error {
 	}
 	for _, code := range s.Explore.Codes {
 		err = cmp.Or(err, checkCode(code))
+	}
+	for _, field := range s.Explore.Fields {
+		if field.Path == "" || field.Pin == (len(field.Values) > 0) {
+			return errors.New("each of fields needs a path, and either pin: true or values, as in {path: spec.size, values: [1, 3]}")
+		}
 	}
 	if s.Explore.MaxFaults < 0 {
 		return errors.New("maxFaults cannot be negative")

@@ -54,6 +54,8 @@ func (d *Delete) validate(*Scenario) error {
 	switch {
 	case d.Objects == "" && (d.Selector != "" || d.Count != 0):
 		return errors.New("count and selector go with objects, as in {objects: pods, selector: app=web, count: 1}")
+	case d.Objects != "" && d.Wait:
+		return errors.New("wait goes with object; after objects, use an expect with count: 0 and within")
 	case d.Objects == "":
 		target = checkObjectName(d.Object)
 	case d.Object != "":

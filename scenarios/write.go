@@ -41,6 +41,7 @@ func (s *Scenario) YAML() ([]byte, error) {
 		orderManifest(object)
 	}
 	shortenSteps(items(root, "steps"))
+	shortenSteps(items(root, "sameEndAs"))
 	shortenSteps(items(root, "schedule"))
 	return yamlfile.Write(root)
 }

@@ -26,7 +26,7 @@ func FaultFree(sc *scenarios.Scenario) []*scenarios.Scenario {
 	for i, schedule := range [][]scenarios.Departure{nil, nil, first, second, slow} {
 		run := sc.Clone()
 		run.Seed, run.Schedule, run.Generated = 0, schedule, true
-		run.Invariants, run.KnownFailure, run.Golden = nil, "", ""
+		run.Invariants, run.SameEndAs, run.KnownFailure, run.Golden = nil, nil, "", ""
 		run.Steps = withoutFaults(run.Steps)
 		run.Checks = slices.DeleteFunc(slices.Clone(run.Checks), func(c scenarios.Check) bool { return slices.Contains(Exploring(), c.Name) })
 		if i > 0 {

@@ -41,6 +41,8 @@ type check struct {
 	warns bool
 	// probes is set if it also judges what probes bring about.
 	probes bool
+	// reference is set if it compares a run with those of other histories.
+	reference *reference
 }
 
 // registry lists every check. Of two that fail at one event, the earlier is reported first.
@@ -57,6 +59,13 @@ var registry = []check{
 	{name: NoExtraChurn, new: noExtraChurn, warns: true, with: SameOutcome},
 	{name: NoLostUpdate, new: noLostUpdate},
 	{name: NoWrongUID, new: noWrongUID},
+	{name: NoRefusedWrites, new: noRefusedWrites, from: 2},
+	{name: NoTakeover, new: noTakeover, reference: withoutOthersObjects},
+	{name: NoResidue, new: noResidue, reference: orderlyDeletion},
+	{name: SameAsFresh, new: sameAsFresh, reference: freshReference},
+	{name: SameEnd, new: sameEnd, reference: otherHistory},
+	{name: NoErrorLoop, new: noErrorLoop, from: 2, warns: true},
+	{name: HonestStatus, new: honestStatus, from: 2, warns: true},
 	{name: ScenarioCanFail, from: 1, warns: true}, // canFail makes its observers.
 }
 
@@ -88,6 +97,7 @@ func On(sc *scenarios.Scenario, name string) bool {
 // on leaves a check as it is for an entry that only waives: that is there for searches.
 func (c check) on(sc *scenarios.Scenario) bool {
 	on := c.from != 0 && c.from <= max(sc.Version, 1) || c.with != "" && sc.Version > 1 && check{name: c.with}.on(sc)
+	on = on || c.name == SameEnd && len(sc.SameEndAs) > 0
 	for _, entry := range sc.Checks {
 		switch {
 		case entry.Name != c.name:

@@ -33,7 +33,7 @@ func Harm(finding replay.Finding) int {
 	}
 	// These lead with the worst that they found, and end their causes with the part of the object that it is in.
 	area := finding.Cause[strings.LastIndex(finding.Cause, " ")+1:]
-	if isStatus(area) && slices.Contains([]string{SameOutcome, NoLostWakeup, NoLostUpdate}, finding.Name) {
+	if isStatus(area) && slices.Contains([]string{SameOutcome, NoLostWakeup, NoLostUpdate, SameEnd}, finding.Name) {
 		return HarmStatus
 	}
 	return HarmLasting

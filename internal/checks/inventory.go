@@ -53,6 +53,8 @@ type inventory struct {
 	byUID  map[string]*lifetime
 	groups map[string]*group
 	mask   masker
+	// results holds how each object's last reconcile ended, once that has been asked.
+	results map[string]*replay.Result
 }
 
 func takeInventory(events reads.Events, end int) *inventory {

@@ -46,6 +46,8 @@ type Config struct {
 	NewJudge  func(*replay.State) Judge
 	NewPlayer func(Cluster) Player
 	Settles   Settles
+	// References are logged before the final settling.
+	References []replay.Event
 	// Probe asks for the probes after the final settling.
 	Probe bool
 	// DryRun stops once the objects are loaded and the steps are checked.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/standin/injector"
 )
 
 // webhooks implements [apiserver.Webhooks].
@@ -20,6 +21,10 @@ type webhooks struct{ *engine }
 
 // Find goes by the Service where it is known whose that is, and otherwise by the path.
 func (w webhooks) Find(address apiserver.WebhookAddress) (found []apiserver.Handler) {
+	if address.Service == injector.Host {
+		post := func(review []byte, _ time.Duration) ([]byte, error) { return injector.Review(address.Path, review) }
+		return []apiserver.Handler{{Manager: injector.Host, Post: post}}
+	}
 	serving := slices.DeleteFunc(slices.Clone(w.controllers), func(c *controller) bool {
 		_, handler := c.handler(address.Path)
 		return handler == nil || address.Service != "" && c.spec.WebhookService != ""

@@ -44,6 +44,9 @@ func (e *engine) settle(final bool) bool {
 	if final {
 		e.reportEndlessRetries()
 		e.faults.off = true
+		for _, reference := range e.References {
+			e.log(&reference)
+		}
 		if baseline := e.baselineAt(0); over && baseline != nil {
 			e.log(&replay.Event{Type: replay.Compared, Baseline: baseline})
 		}

@@ -92,6 +92,10 @@ type Result struct {
 	// Tried counts the departures of each kind, and IdleRuns the runs in which one never took effect.
 	Tried    map[string]int `json:"tried,omitempty"`
 	IdleRuns int            `json:"idleRuns,omitempty"`
+	// Varied counts the variations of each kind, and Refused the varied runs whose input or steps the server refused.
+	Varied  map[string]int `json:"varied,omitempty"`
+	Refused int            `json:"refused,omitempty"`
+	Reach   Reach          `json:"reach,omitzero"`
 	// Inconclusive counts the runs that could not be judged. Unplayable counts those in which a
 	// step could not be carried out, such as a patch of something that a fault kept from being made.
 	Inconclusive int `json:"inconclusive,omitempty"`
@@ -115,6 +119,8 @@ type Failure struct {
 	Finding replay.Finding `json:"finding"`
 	// Code says where in the controller to look.
 	Code []report.Pointer `json:"code,omitempty"`
+	// Changes says how its history differs from the scenario's.
+	Changes []string `json:"changes,omitempty"`
 	// Also holds other ways in which the same cause showed.
 	Also []replay.Finding `json:"also,omitempty"`
 	// File is the shrunk scenario, and LogFile its log.

@@ -269,5 +269,7 @@ func (s *search) rehearsal(ctx context.Context, t trial) (*scenarios.Scenario, g
 		return nil, nil, err
 	}
 	file, err := newDispatcher(s.executor, sc)
-	return sc, func() (*replay.Log, error) { return file.logged(ctx, trial{Schedule: sc.Schedule, Checks: t.Checks}) }, err
+	return sc, func() (*replay.Log, error) {
+		return file.logged(ctx, trial{Schedule: sc.Schedule, Checks: t.Checks, Varied: t.Varied})
+	}, err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // features sums up how the controllers behaved, so that a run which did something new can be
-// built on. There is one for each pair of consecutive actions of a pass, with their answers,
+// built on. There is one for each pair of consecutive actions of a pass, with their lines and answers,
 // whether what they read was stale and whether the controller had restarted. Names and times are left out.
 func features(events []*replay.Event) []uint16 {
 	type object struct{ resource, namespace, name string }
@@ -39,7 +39,7 @@ func features(events []*replay.Event) []uint16 {
 			if call.Fault != "" {
 				answer = call.Fault
 			}
-			action = hash(call.Verb, call.Ref.Resource, call.Subresource, answer, strconv.FormatBool(stale), strconv.Itoa(min(len(event.Changes), 1)))
+			action = hash(call.Source, call.Verb, call.Ref.Resource, call.Subresource, answer, strconv.FormatBool(stale), strconv.Itoa(min(len(event.Changes), 1)))
 		default:
 			continue
 		}

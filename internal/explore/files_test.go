@@ -32,7 +32,7 @@ func TestShrunkFileRefersToItsParentsFiles(t *testing.T) {
 	put(t, "tests/parent.yaml", "version: 1\ncontrollers: [widgets]\nobjects: [{file: ../config}]\nsteps: [{apply: {file: widget.yaml}}]\n"+onlyErrors)
 	for _, alone := range []bool{false, true} {
 		options := explore.Options{FailFast: true, Out: "out/found", SelfContained: alone}
-		result, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), load(t, "tests/parent.yaml"), options)
+		result, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), faultsOnly(load(t, "tests/parent.yaml")), options)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +87,7 @@ func TestAcceptedFindingsFailOnlyOnNewOnes(t *testing.T) {
 		}
 	}
 	for _, bad := range []explore.Options{{Accepted: accepted, Out: accepted}, {Accepted: filepath.Join(accepted, "typo")}} {
-		if _, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), parse(t, oneWidget), bad); err == nil {
+		if _, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), faultsOnly(parse(t, oneWidget)), bad); err == nil {
 			t.Errorf("%+v was taken", bad)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/reconsim/reconsim/internal/explore"
+	"github.com/reconsim/reconsim/internal/explore/vary"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/scenarios"
 	"github.com/reconsim/reconsim/sim"
@@ -142,11 +143,17 @@ func search(t *testing.T, executor explore.Executor, rest string, options explor
 	if options.Out == "" {
 		options.Out = t.TempDir()
 	}
-	result, err := explore.Search(t.Context(), executor, parse(t, rest), options)
+	result, err := explore.Search(t.Context(), executor, faultsOnly(parse(t, rest)), options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result
+}
+
+// faultsOnly leaves out the variations, which these controllers are not written for.
+func faultsOnly(sc *scenarios.Scenario) *scenarios.Scenario {
+	sc.Explore.Skip = append(sc.Explore.Skip, vary.Kinds()...)
+	return sc
 }
 
 func printed(result *explore.Result) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/checks"
+	"github.com/reconsim/reconsim/internal/explore/vary"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/internal/text/words"
@@ -45,7 +46,7 @@ func kindNames() []string {
 	for _, kind := range siteKinds {
 		names = append(names, kind.name)
 	}
-	return append(names, kindSlow, kindShuffle)
+	return slices.Concat(names, []string{kindSlow, kindShuffle}, vary.Kinds())
 }
 
 var (
@@ -80,7 +81,7 @@ func newSpace(sc *scenarios.Scenario) (*space, error) {
 	s := &space{Explore: sc.Explore, controllers: sc.Explore.Controllers, codes: sc.Explore.Codes}
 	for _, name := range slices.Concat(s.Only, s.Skip) {
 		if !slices.Contains(kindNames(), name) {
-			return nil, fmt.Errorf("explore: unknown kind of departure %q; %s", name, words.Suggest(name, kindNames()))
+			return nil, fmt.Errorf("explore: unknown kind of departure or variation %q; %s", name, words.Suggest(name, kindNames()))
 		}
 	}
 	if len(s.controllers) == 0 {

@@ -33,6 +33,9 @@ func (r *Result) Print(w io.Writer, colored bool, rerun func(file string) []stri
 		shown.Command = report.Quote(command)
 		shown.Findings = slices.Clone(shown.Findings)
 		shown.Findings[0].Details = slices.Concat(failure.Finding.Details, r.account(failure))
+		if len(failure.Changes) > 0 {
+			shown.Findings[0].Message += "\nWhat the search changed: " + strings.Join(failure.Changes, "; then ") + "."
+		}
 		shown.Text(w, colored)
 		fmt.Fprintln(w)
 	}
@@ -73,7 +76,7 @@ func (r *Result) account(f *Failure) []string {
 
 // coverage says plainly how much of the sweep a search that did not fail has made.
 func (r *Result) coverage() string {
-	sweep := "the sweep of single departures"
+	sweep := "the sweep of single departures and variations"
 	if shard := r.options.Shard; shard.Count > 1 {
 		sweep = fmt.Sprintf("shard %d/%d of %s", shard.Index, shard.Count, sweep)
 	}
@@ -115,12 +118,9 @@ func (r *Result) summary() []string {
 	if r.Interrupted {
 		lines = append(lines, "the search was interrupted")
 	}
-	var tried []string
-	for _, kind := range slices.Sorted(maps.Keys(r.Tried)) {
-		tried = append(tried, fmt.Sprintf("%s %d", kind, r.Tried[kind]))
-	}
-	if len(tried) > 0 {
-		lines = append(lines, "departures tried: "+strings.Join(tried, ", "))
+	lines = slices.Concat(lines, tallied("departures tried", r.Tried), tallied("variations tried", r.Varied))
+	if r.Sweep > 0 {
+		lines = append(lines, r.Reach.lines()...)
 	}
 	for _, note := range []struct {
 		runs int
@@ -128,6 +128,7 @@ func (r *Result) summary() []string {
 	}{
 		{r.IdleRuns, "had a fault or departure that never took effect"},
 		{r.Unplayable, "had a step that could not be carried out, such as: " + words.Shorten(r.FirstUnplayable, 300)},
+		{r.Refused, "had an input or a step that the server refused"},
 		{r.Inconclusive, "could not be judged"},
 	} {
 		if note.runs > 0 {
@@ -135,4 +136,15 @@ func (r *Result) summary() []string {
 		}
 	}
 	return append(lines, r.unusedLines()...)
+}
+
+func tallied(lead string, counts map[string]int) []string {
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s %d", kind, counts[kind]))
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	return []string{lead + ": " + strings.Join(parts, ", ")}
 }

@@ -50,10 +50,7 @@ func newMutator(space *space, sites []site, seed int64, shard Shard) *mutator {
 
 // learn takes in what a run did.
 func (m *mutator) learn(moves []move, reply *Reply, passed bool) {
-	novel := false
-	for _, feature := range reply.Features {
-		novel, m.behaviour[feature] = novel || !m.behaviour[feature], true
-	}
+	novel := m.see(reply.Features)
 	if !passed && len(moves) == 1 {
 		m.fatal.add(fingerprint(moves[0].departure))
 	}
@@ -66,6 +63,14 @@ func (m *mutator) learn(moves []move, reply *Reply, passed bool) {
 	} else {
 		m.leads[m.random.IntN(maxLeads)] = found
 	}
+}
+
+// see reports whether any of a run's features is new.
+func (m *mutator) see(features []uint16) (novel bool) {
+	for _, feature := range features {
+		novel, m.behaviour[feature] = novel || !m.behaviour[feature], true
+	}
+	return novel
 }
 
 func (m *mutator) maxFaults() int { return cmp.Or(m.MaxFaults, defaultMaxFaults) }

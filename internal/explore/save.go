@@ -135,9 +135,13 @@ func preamble(failure *Failure, sc *scenarios.Scenario) []string {
 	for _, other := range failure.Also {
 		lines = append(lines, fmt.Sprintf("Also seen as %s (%s): %s", other.Name, symptomID(other), other.Message))
 	}
-	if lines = append(lines, ""); len(sc.Schedule) == 0 {
+	lines = append(lines, "")
+	for _, change := range failure.Changes {
+		lines = append(lines, "What the search changed: "+change+".")
+	}
+	if len(sc.Schedule)+len(failure.Changes) == 0 {
 		lines = append(lines, "It needs no departure from the plain run.")
-	} else {
+	} else if len(sc.Schedule) > 0 {
 		lines = append(lines, "The schedule below departs from the plain run:")
 		for _, departure := range sc.Schedule {
 			lines = append(lines, "  - "+departure.String())

@@ -33,8 +33,12 @@ type search struct {
 	// plain is the scenario as written, with the exploring checks on.
 	plain                  trial
 	plainPassed, generated bool
-	sweep                  [][]move
-	mutator                *mutator
+	// everyCheck also has the checks that compare with other histories, which only varied runs use.
+	everyCheck []string
+	sweep      []candidate
+	worlds     *worlds
+	reached    *reached
+	mutator    *mutator
 	// suspects are in the order that they were found. symptoms and accepted are keyed by symptom.
 	suspects   []*suspect
 	symptoms   map[string]*suspect
@@ -45,6 +49,8 @@ type search struct {
 	departed, flawless, hangs int
 	plainFaults               int
 	taking                    sync.Mutex
+	// faulted is set once a run has had a departure, and not only a variation.
+	faulted bool
 	// compared counts how often same-outcome has judged a run that departed.
 	compared int
 }
@@ -64,8 +70,8 @@ func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, opti
 	s := &search{
 		options: options, began: time.Now(), generated: sc.Generated,
 		symptoms: map[string]*suspect{}, accepted: map[string]*Accepted{},
-		plain:  trial{Schedule: sc.Schedule, Checks: exploringChecks(sc)},
-		result: &Result{Scenario: sc.Name, Tried: map[string]int{}, Stats: replay.Stats{Judged: map[string]int{}}},
+		plain: trial{Schedule: sc.Schedule, Checks: faultChecks(sc)}, everyCheck: exploringChecks(sc), reached: newReached(nil),
+		result: &Result{Scenario: sc.Name, Tried: map[string]int{}, Varied: map[string]int{}, Stats: replay.Stats{Judged: map[string]int{}}},
 	}
 	s.result.options = options
 	space, err := newSpace(sc)
@@ -113,13 +119,22 @@ func (s *search) run(ctx context.Context, space *space) error {
 	s.plainPassed, s.plainFaults, s.mustJudge = reply.Verdict.Outcome == replay.Passed, reply.Verdict.Stats.FaultsFired, reply.MustJudge
 	sites := slices.DeleteFunc(slices.Clone(reply.Sites), func(at site) bool { return !space.includes(at) })
 	s.mutator = newMutator(space, sites, s.options.Seed, s.options.Shard)
+	s.worlds, s.reached = newWorlds(s.mutator), newReached(sites)
 	// If the plain run fails, every other would fail with it.
-	if err := s.take(nil, reply); err != nil || !s.plainPassed {
+	if err := s.take(candidate{}, reply); err != nil || !s.plainPassed {
 		return err
 	}
-	for i, one := range space.sweep(sites) {
-		s.mutator.made.add(fingerprint(scheduleOf(one)...))
-		if s.options.Shard.owns(uint64(i)) {
+	var faults []candidate
+	for _, moves := range space.sweep(sites) {
+		s.mutator.made.add(fingerprint(scheduleOf(moves)...))
+		faults = append(faults, candidate{moves: moves})
+	}
+	variations, err := s.variedSweep(ctx)
+	if err != nil {
+		return err
+	}
+	for i, one := range takingTurns(faults, variations) {
+		if s.options.Shard.owns(uint64(i / 2)) {
 			s.sweep = append(s.sweep, one)
 		}
 	}
@@ -166,7 +181,7 @@ func (s *search) over(ctx context.Context) bool {
 }
 
 // plan returns the next generation, of which the first swept runs are the sweep's.
-func (s *search) plan(size int) (generation [][]move, swept int) {
+func (s *search) plan(size int) (generation []candidate, swept int) {
 	share := size
 	if s.result.Runs > headStart {
 		share = size - size/3
@@ -174,23 +189,33 @@ func (s *search) plan(size int) (generation [][]move, swept int) {
 	generation = slices.Clone(s.sweep[s.result.Swept:min(s.result.Swept+share, len(s.sweep))])
 	swept = len(generation)
 	for len(generation) < size {
-		moves := s.mutator.next()
-		if moves == nil {
+		before := len(generation)
+		if moves := s.mutator.next(); moves != nil {
+			generation = append(generation, candidate{moves: moves})
+		}
+		if len(generation) < size {
+			if varied, ok := s.worlds.next(); ok {
+				generation = append(generation, varied)
+			}
+		}
+		if len(generation) == before {
 			break
 		}
-		generation = append(generation, moves)
 	}
 	return generation, swept
 }
 
-func (s *search) trialOf(moves []move) trial {
+func (s *search) trialOf(c candidate) trial {
+	if c.world != nil {
+		return s.trialIn(c.world, c.moves)
+	}
 	t := s.plain
-	t.Schedule = slices.Concat(t.Schedule, scheduleOf(moves))
+	t.Schedule = slices.Concat(t.Schedule, scheduleOf(c.moves))
 	return t
 }
 
 // play makes a generation's runs, and takes in their replies in order, each as soon as those before it have come.
-func (s *search) play(ctx context.Context, generation [][]move, swept int) error {
+func (s *search) play(ctx context.Context, generation []candidate, swept int) error {
 	replies, known, taken := make([]*Reply, len(generation)), s.known(), 0
 	phase := "random"
 	if swept > 0 {
@@ -223,11 +248,16 @@ func (s *search) report(phase string) {
 }
 
 // take counts one run, learns from it, and keeps it if it failed or warned in a new way.
-func (s *search) take(moves []move, reply *Reply) error {
-	s.count(moves, reply.Verdict)
-	s.mutator.learn(moves, reply, reply.Verdict.Outcome == replay.Passed)
+func (s *search) take(c candidate, reply *Reply) error {
+	s.count(c, reply.Verdict)
+	s.reached.note(c, reply)
+	if c.world == nil {
+		s.mutator.learn(c.moves, reply, reply.Verdict.Outcome == replay.Passed)
+	} else if s.worlds.learn(c, reply); reply.Verdict.Outcome == replay.Inconclusive && deciding(reply.Verdict).Name != "hang" {
+		return nil // The search chose that history, so it is no shortcoming of the scenario.
+	}
 	if s.unplayable(reply.Verdict) {
 		return nil
 	}
-	return s.note(s.trialOf(moves), reply, len(moves) > 0)
+	return s.note(s.trialOf(c), reply, len(c.moves) > 0 && c.world == nil)
 }

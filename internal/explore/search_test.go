@@ -281,7 +281,7 @@ func TestCancellingKeepsWhatWasFound(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	out := t.TempDir()
-	result, err := explore.Search(ctx, explore.InProcess(widgets(careless)), parse(t, longHistory), explore.Options{Time: time.Hour, Out: out, Found: func(explore.Failure) { cancel() }})
+	result, err := explore.Search(ctx, explore.InProcess(widgets(careless)), faultsOnly(parse(t, longHistory)), explore.Options{Time: time.Hour, Out: out, Found: func(explore.Failure) { cancel() }})
 	if err != nil || !result.Interrupted || result.Outcome != replay.Violated || len(filesIn(t, out)) != 2 || result.Failures[0].Shrunk.Steps != 1 {
 		t.Fatalf("error %v, files %d:\n%s", err, len(filesIn(t, out)), printed(result))
 	}
@@ -292,7 +292,7 @@ func TestUnwritableFolderIsAnError(t *testing.T) {
 	if err := os.WriteFile(file, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), parse(t, oneWidget), explore.Options{Out: file}); err == nil {
+	if _, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), faultsOnly(parse(t, oneWidget)), explore.Options{Out: file}); err == nil {
 		t.Error("the failure was lost in silence")
 	}
 }

@@ -49,7 +49,7 @@ func (s *shrinker) shrink(ctx context.Context) error {
 	}
 	for progress := true; progress; {
 		before := s.size()
-		for _, pass := range []func(context.Context) error{s.cutDepartures, s.simplifyDepartures, s.cutScenario} {
+		for _, pass := range []func(context.Context) error{s.cutDepartures, s.simplifyDepartures, s.cutScenario, s.simplifyWorld} {
 			if err := pass(ctx); err != nil {
 				return err
 			}
@@ -206,16 +206,21 @@ func shorter(d scenarios.Departure) []scenarios.Departure {
 
 // cutScenario drops steps, objects, controllers and invariants.
 func (s *shrinker) cutScenario(ctx context.Context) error {
-	if !s.needsDeparture && !s.builtIn() {
+	if !s.needsDeparture && !s.best.Varied && !s.builtIn() {
 		return nil // an assertion that fails as written would also fail with its subject cut out
+	}
+	base := s.best.World.Apply(s.base)
+	steps := len(base.Steps)
+	if s.finding.Name == checks.SameEnd {
+		steps = 0 // With one of two histories cut, their ends would differ for that reason.
 	}
 	for _, part := range []struct {
 		total int
 		cut   func(*cuts) *[]int
 	}{
-		{len(s.base.Invariants), func(c *cuts) *[]int { return &c.Invariants }},
-		{len(s.base.Steps), func(c *cuts) *[]int { return &c.Steps }},
-		{len(s.base.Objects), func(c *cuts) *[]int { return &c.Objects }},
+		{len(base.Invariants), func(c *cuts) *[]int { return &c.Invariants }},
+		{steps, func(c *cuts) *[]int { return &c.Steps }},
+		{len(base.Objects), func(c *cuts) *[]int { return &c.Objects }},
 		{len(s.base.Controllers), func(c *cuts) *[]int { return &c.Controllers }},
 	} {
 		for chunk := part.total - len(*part.cut(&s.best.Without)); chunk > 0; chunk /= 2 {
@@ -236,7 +241,7 @@ func (s *shrinker) builtIn() bool {
 
 // cutChunks tries to drop each stretch of what is left, from the end.
 func (s *shrinker) cutChunks(ctx context.Context, total, size int, cut func(*cuts) *[]int) error {
-	indexes := make([]int, total)
+	base, indexes := s.best.World.Apply(s.base), make([]int, total)
 	for i := range indexes {
 		indexes[i] = i
 	}
@@ -248,9 +253,9 @@ func (s *shrinker) cutChunks(ctx context.Context, total, size int, cut func(*cut
 		for i, chunk := range chunks[:min(len(chunks), maxShrinkTries)] {
 			candidate := s.best
 			*cut(&candidate.Without) = slices.Concat(*cut(&s.best.Without), chunk)
-			candidate.Without.Steps = keepingPauses(s.base.Steps, candidate.Without.Steps)
+			candidate.Without.Steps = keepingPauses(base.Steps, candidate.Without.Steps)
 			if s.keepsFiles {
-				candidate.Without.Objects = wholeFiles(s.base, candidate.Without.Objects)
+				candidate.Without.Objects = wholeFiles(base, candidate.Without.Objects)
 			}
 			repeated := len(candidates) > 0 && slices.Equal(*cut(&candidate.Without), *cut(&candidates[len(candidates)-1].Without))
 			if len(*cut(&candidate.Without)) > len(*cut(&s.best.Without)) && !repeated {

@@ -25,6 +25,8 @@ type site struct {
 	Opens  bool `json:"opens,omitempty"`
 	// Guards is the object whose resourceVersion the call insists on.
 	Guards *replay.Ref `json:"guards,omitempty"`
+	// Source is where the controller makes the call.
+	Source string `json:"source,omitempty"`
 	// Echo is the watch event that tells a controller of its own write.
 	Echo *scenarios.WatchEvent `json:"echo,omitempty"`
 	// Lasts is how long the state that a watch event shows stays so, if it ever changes again.
@@ -248,7 +250,7 @@ func (s *surveyor) callSite(event *replay.Event) site {
 		}
 	}
 	selector.Nth = s.calls[selector]
-	found := site{Call: &selector, Writes: call.Writes() && !call.DryRun}
+	found := site{Call: &selector, Source: call.Source, Writes: call.Writes() && !call.DryRun}
 	if found.Writes && !kinds.Incidental(call.Ref.Resource) {
 		found.Opens, s.wrote[event.Pass] = !s.wrote[event.Pass] || event.Pass == 0, true
 	}

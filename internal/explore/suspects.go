@@ -57,7 +57,7 @@ func (s *search) suspect(found replay.Finding, t trial, reply *Reply, departed b
 		return nil
 	}
 	one := &suspect{
-		Failure: &Failure{Finding: found, FirstRun: s.result.Runs, After: time.Since(s.began), Runs: 1, Found: sizeOf(t.applyTo(s.base))},
+		Failure: &Failure{Finding: found, Changes: t.changes, FirstRun: s.result.Runs, After: time.Since(s.began), Runs: 1, Found: sizeOf(t.applyTo(s.base))},
 		trial:   t, log: reply.Log, departed: departed, sound: sound(reply.Verdict),
 	}
 	s.symptoms[symptom(found)], s.suspects = one, append(s.suspects, one)

@@ -14,14 +14,22 @@ func (s *search) unplayable(verdict replay.Verdict) bool {
 	return s.plainPassed && (verdict.Outcome == replay.Invalid || deciding(verdict).Name == "step-refused")
 }
 
-func (s *search) count(moves []move, verdict replay.Verdict) {
+func (s *search) count(c candidate, verdict replay.Verdict) {
 	r, stats := s.result, verdict.Stats
 	r.Runs++
 	r.narrowUnused(verdict)
-	for _, one := range moves {
+	for _, one := range c.moves {
 		r.Tried[one.kind]++
 	}
+	if c.world != nil {
+		for _, variation := range c.world.variations {
+			r.Varied[variation.Kind]++
+		}
+	}
 	switch {
+	case s.unplayable(verdict) && c.world != nil:
+		r.Refused++
+		return
 	case s.unplayable(verdict):
 		if r.Unplayable++; r.Unplayable == 1 {
 			known := &replay.Log{Header: replay.Header{Scenario: s.text}}
@@ -38,8 +46,11 @@ func (s *search) count(moves []move, verdict replay.Verdict) {
 	} else {
 		s.flawless++
 	}
-	if len(moves) > 0 && (stats.FaultsFired > s.plainFaults || stats.FaultsIdle == 0) {
+	if c.world != nil {
 		s.departed++
+	}
+	if len(c.moves) > 0 && (stats.FaultsFired > s.plainFaults || stats.FaultsIdle == 0) {
+		s.departed, s.faulted = s.departed+1, true
 		s.compared += stats.Judged[checks.SameOutcome]
 	}
 	r.Stats.Reconciles += stats.Reconciles
@@ -57,7 +68,7 @@ func (s *search) count(moves []move, verdict replay.Verdict) {
 // if it held for all of them.
 func (s *search) conclude() {
 	r := s.result
-	r.Elapsed = time.Since(s.began)
+	r.Elapsed, r.Reach = time.Since(s.began), s.reached.result()
 	unjudged := func(name, format string, args ...any) {
 		r.Findings = append(r.Findings, replay.Finding{Outcome: replay.Inconclusive, Name: name, Message: fmt.Sprintf(format, args...)})
 	}
@@ -79,7 +90,7 @@ func (s *search) conclude() {
 			unjudged("fault-never-fired", "a fault of the scenario never fired in any run; run the file by itself to see which.")
 		case s.departed == 0:
 			unjudged("nothing-explored", "no run departed from the plain one; allow more runs, name a controller that makes calls, or widen explore in the scenario.")
-		case s.compared == 0 && slices.Contains(s.plain.Checks, checks.SameOutcome):
+		case s.faulted && s.compared == 0 && slices.Contains(s.plain.Checks, checks.SameOutcome):
 			unjudged(checks.SameOutcome, "no run with a fault could be compared with fault-free ones: a retry was still days away, "+
 				"or those did not settle. To accept that, add {name: same-outcome, off: true} to checks.")
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reconsim/reconsim/internal/checks"
+	"github.com/reconsim/reconsim/internal/explore/vary"
 	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -20,6 +21,11 @@ type trial struct {
 	Checks []string `json:"checks,omitempty"`
 	// Strict judges the run as one that a person wrote, in which a refused step is an error.
 	Strict bool `json:"strict,omitempty"`
+	// World is another history, in which the cuts are made, and changes says how it came about.
+	World   *vary.Change `json:"world,omitempty"`
+	changes []string
+	// Varied leaves out the invariants that are registered in Go, which were not written for that history.
+	Varied bool `json:"varied,omitempty"`
 }
 
 // cuts holds the indexes of what is left out.
@@ -32,6 +38,7 @@ type cuts struct {
 
 // applyTo returns the scenario that the trial stands for.
 func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
+	base = t.World.Apply(base)
 	sc := *base
 	sc.Schedule, sc.Generated = t.Schedule, base.Generated && !t.Strict
 	sc.Steps = without(base.Steps, t.Without.Steps)
@@ -57,6 +64,13 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 func exploringChecks(sc *scenarios.Scenario) []string {
 	return slices.DeleteFunc(checks.Exploring(), func(name string) bool {
 		return slices.ContainsFunc(sc.Checks, func(c scenarios.Check) bool { return c.Name == name && c.Off })
+	})
+}
+
+// faultChecks leaves out those that compare with another history, unless the scenario asks for them.
+func faultChecks(sc *scenarios.Scenario) []string {
+	return slices.DeleteFunc(exploringChecks(sc), func(name string) bool {
+		return slices.Contains(checks.Comparing(), name) && !checks.On(sc, name)
 	})
 }
 

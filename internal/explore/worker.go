@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 
 	"github.com/reconsim/reconsim/internal/checks"
+	"github.com/reconsim/reconsim/internal/explore/vary"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -43,6 +43,8 @@ type Reply struct {
 	LacksScenario bool     `json:"lacksScenario,omitempty"`
 	Sites         []site   `json:"sites,omitempty"`
 	Features      []uint16 `json:"features,omitempty"`
+	// Facts are those of a varied run that steers.
+	Facts *vary.Facts `json:"facts,omitempty"`
 	// MustJudge names the invariants that may not stay idle.
 	MustJudge []string `json:"mustJudge,omitempty"`
 	Log       []byte   `json:"log,omitempty"`
@@ -50,14 +52,15 @@ type Reply struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Worker carries out requests, one at a time. It keeps the last scenario and the last baseline.
+// Worker carries out requests, one at a time. It keeps the last scenario, and what its runs are compared with.
 type Worker struct {
-	program  *runner.Program
-	id       uint64
-	base     *scenarios.Scenario
-	cuts     cuts
-	baseline *runner.Baselines
-	runs     int
+	program *runner.Program
+	id      uint64
+	base    *scenarios.Scenario
+	// baselines are by history, as the trials' worlds and cuts give it.
+	baselines  map[uint64]*runner.Baselines
+	references *runner.References
+	runs       int
 }
 
 // NewWorker returns a worker for the program's controllers.
@@ -73,7 +76,7 @@ func (w *Worker) Do(req *Request) *Reply {
 		if err := json.Unmarshal(req.Scenario, base); err != nil {
 			return &Reply{Error: err.Error()}
 		}
-		w.id, w.base, w.baseline = req.Base, base, nil
+		w.id, w.base, w.baselines, w.references = req.Base, base, nil, &runner.References{}
 	}
 	return w.Run(req.Trial.applyTo(w.base), req, nil)
 }
@@ -82,6 +85,9 @@ func (w *Worker) Do(req *Request) *Reply {
 func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Reply {
 	result, err := w.run(sc, req, output)
 	w.runs++
+	if req.Trial.Varied {
+		result.Verdict = excuseVaried(result.Verdict)
+	}
 	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
 	if req.Survey {
 		reply.Sites = survey(result.Events, result.Turns)
@@ -94,7 +100,10 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 	}
 	if req.Steer {
 		reply.Features = features(result.Events)
-		if !req.Survey {
+		switch {
+		case req.Trial.Varied && len(req.Trial.Schedule) == 0:
+			reply.Facts, reply.Sites = learnFrom(result.Events)
+		case !req.Survey && !req.Trial.Varied:
 			reply.Sites = aftermath(result.Events)
 		}
 		isNew := func(f replay.Finding) bool { return blames(f) && !slices.Contains(req.Known, symptom(f)) }
@@ -111,15 +120,15 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 }
 
 func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*runner.Result, error) {
-	options := runner.Options{Output: output}
+	program, options := w.program, runner.Options{Output: output, References: w.references}
+	if req.Trial.Varied {
+		program = program.WithoutInvariants()
+	}
 	if req.Base != 0 && checks.NeedsBaseline(sc) {
-		if w.baseline == nil || !reflect.DeepEqual(w.cuts, req.Trial.Without) {
-			w.baseline, w.cuts = runner.Baseline(w.program, sc), req.Trial.Without
-		}
-		options.Baseline = w.baseline
+		options.Baseline = w.baseline(program, sc, req.Trial)
 	}
 	if req.LogFile == "" {
-		return runner.Run(w.program, sc, options), nil
+		return runner.Hastily(program, sc, options), nil
 	}
 	file, err := os.Create(req.LogFile)
 	if err != nil {
@@ -127,8 +136,23 @@ func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*r
 	}
 	log := &errorKeeper{File: file}
 	options.Log = log
-	result := runner.Run(w.program, sc, options)
+	result := runner.Run(program, sc, options)
 	return result, cmp.Or(file.Close(), log.err)
+}
+
+// maxBaselines is enough for the varied histories of one generation.
+const maxBaselines = 16
+
+func (w *Worker) baseline(program *runner.Program, sc *scenarios.Scenario, t trial) *runner.Baselines {
+	history, _ := json.Marshal(trial{World: t.World, Without: t.Without}) // It came as JSON.
+	key := hash(string(history))
+	if w.baselines[key] == nil {
+		if w.baselines == nil || len(w.baselines) == maxBaselines {
+			w.baselines = map[uint64]*runner.Baselines{}
+		}
+		w.baselines[key] = runner.Baseline(program, sc)
+	}
+	return w.baselines[key]
 }
 
 // errorKeeper remembers a failed write, so that a full disk is not taken for a short log.

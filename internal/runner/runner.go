@@ -56,6 +56,10 @@ type Options struct {
 	Output io.Writer
 	// Baseline saves working one out when a check needs it.
 	Baseline *Baselines
+	// References, if set, keeps reference runs for later runs of the same objects.
+	References *References
+	// hasty is as in [checks.References].
+	hasty bool
 }
 
 // Result is a finished run.
@@ -135,6 +139,9 @@ func (p *Program) run(sc *scenarios.Scenario, opts Options, settles engine.Settl
 	}
 	if settles.Baseline != nil && opts.Baseline == nil {
 		config.Settles.Baseline = Baseline(p, sc).at
+	}
+	if settles.Last == 0 { // They speak of the whole history.
+		config.References = opts.References.of(p, sc, opts.hasty)
 	}
 	config.Logged, config.Logger = logged, newLogger(opts.Output, result.start)
 

@@ -27,7 +27,11 @@ func (p *Player) delete(from replay.Step, step scenarios.Step) error {
 	}
 	req.Delete.PropagationPolicy = new(cmp.Or(metav1.DeletionPropagation(remove.Propagation), metav1.DeletePropagationBackground))
 	if remove.Objects == "" {
-		return p.write(from, req)
+		err := p.write(from, req)
+		if remove.Wait && err == nil {
+			p.cluster.SettleUnless(func() bool { return p.cluster.Get(req.Kind.Resource, req.Namespace, req.Name) == nil })
+		}
+		return err
 	}
 
 	selector, err := labels.Parse(remove.Selector)

@@ -65,6 +65,11 @@ func (l *AppList) DeepCopyObject() runtime.Object {
 	return out
 }
 
+// abandoned reports whether an app is going with nothing to clean up. Children made for it now would hold it up.
+func (a *App) abandoned() bool {
+	return a.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(a, cleanUp)
+}
+
 // report stores a status, unless it is already there.
 func (o operator) report(ctx context.Context, app *App, status AppStatus) error {
 	if equality.Semantic.DeepEqual(app.Status, status) {

@@ -35,6 +35,7 @@ func setUpBalancer(o operator) error {
 		}
 		deployment := deploymentOf(app)
 		return o.ensure(ctx, app, deployment, func() {
+			deployment.Spec.Replicas = new(app.Spec.Replicas)
 			deployment.Spec.Template.Spec.Containers[0].Args = []string{"--backends=" + strings.Join(names, ",")}
 		})
 	}))

@@ -11,4 +11,9 @@ spec:
       storage: true
       subresources: {status: {}}
       schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+        openAPIV3Schema:
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            # An app's name is also that of a Service, and the value of a label.
+            metadata: {type: object, properties: {name: {type: string, maxLength: 40, pattern: "^[a-z][-a-z0-9]*$"}}}

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -14,6 +17,9 @@ import (
 // setUpPool grows a pool of pods for each app.
 func setUpPool(o operator) error {
 	return o.control().For(&App{}).Owns(&corev1.Pod{}).Complete(each(o, func(ctx context.Context, app *App) error {
+		if err := o.prune(ctx, app); err != nil {
+			return err
+		}
 		var pods corev1.PodList
 		if err := o.List(ctx, &pods, client.InNamespace(app.Namespace), labelsOf(app)); err != nil {
 			return err
@@ -35,11 +41,29 @@ func setUpPool(o operator) error {
 	}))
 }
 
+// prune deletes an app's pods that have failed, or whose number is past its replicas.
+func (o operator) prune(ctx context.Context, app *App) error {
+	var pods corev1.PodList
+	if err := o.List(ctx, &pods, client.InNamespace(app.Namespace)); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		number, err := strconv.Atoi(strings.TrimPrefix(pod.Name, app.Name+"-"))
+		surplus := err == nil && pod.GenerateName == "" && number >= int(app.Spec.Replicas)
+		if metav1.IsControlledBy(&pod, app) && pod.DeletionTimestamp == nil && (surplus || pod.Status.Phase == corev1.PodFailed) {
+			if err := o.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}); err != nil && !alreadyGone(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // fresh makes a reconciler of a function that is given the app as it is stored, not as it is cached.
 func fresh(o operator, sync func(context.Context, *App) error) reconcile.Func {
 	return func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 		app := &App{}
-		if err := o.mgr.GetAPIReader().Get(ctx, request.NamespacedName, app); err != nil {
+		if err := o.mgr.GetAPIReader().Get(ctx, request.NamespacedName, app); err != nil || app.abandoned() {
 			return ctrl.Result{}, client.IgnoreNotFound(err)
 		}
 		return ctrl.Result{}, sync(ctx, app)
@@ -58,9 +82,9 @@ func setUpSnapshotter(o operator) error {
 				return err
 			}
 		}
-		snapshot := &corev1.ConfigMap{ObjectMeta: childOf(app, ""), Data: map[string]string{"message": app.Spec.Message}}
-		if len(taken.Items) > 0 {
-			snapshot = &taken.Items[0]
+		snapshot := &corev1.ConfigMap{ObjectMeta: childOf(app, ""), Immutable: new(true), Data: map[string]string{"message": app.Spec.Message}}
+		if i := slices.IndexFunc(taken.Items, func(c corev1.ConfigMap) bool { return metav1.IsControlledBy(&c, app) }); i >= 0 {
+			snapshot = &taken.Items[i]
 		} else if err := o.Create(ctx, snapshot); err != nil {
 			return err
 		}

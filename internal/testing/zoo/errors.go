@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -40,7 +41,9 @@ func setUpExposer(o operator) error {
 			ObjectMeta: childOf(app, app.Name),
 			Spec:       corev1.ServiceSpec{Selector: labelsOf(app), Ports: []corev1.ServicePort{{}}},
 		}
-		if err := o.ensure(ctx, app, service, func() { service.Spec.Ports[0].Port = app.Spec.Port }); err != nil {
+		if err := o.ensure(ctx, app, service, func() {
+			service.Spec.Ports[0].Port, service.Spec.Ports[0].TargetPort = app.Spec.Port, intstr.FromInt32(app.Spec.Port)
+		}); err != nil {
 			return fmt.Errorf("cannot expose %s: %w", app.Name, err)
 		}
 		return o.report(ctx, app, AppStatus{Phase: "Exposed"})

@@ -2,11 +2,17 @@ package zoo
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
 const cleanUp = "zoo.reconsim.io/clean-up"
@@ -27,7 +33,15 @@ func (o operator) release(ctx context.Context, app *App) error {
 
 // setUpRegistrar keeps a record of each app in another namespace, where no owner reference reaches.
 func setUpRegistrar(o operator) error {
-	return o.control().For(&App{}).Complete(each(o, func(ctx context.Context, app *App) error {
+	toApp := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, record client.Object) []ctrl.Request {
+		namespace, name, ok := strings.Cut(record.GetName(), ".")
+		if !ok || record.GetNamespace() != metav1.NamespacePublic {
+			return nil
+		}
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}}
+	})
+	gone := builder.WithPredicates(predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }})
+	return o.control().For(&App{}).Watches(&corev1.ConfigMap{}, toApp, gone).Complete(each(o, func(ctx context.Context, app *App) error {
 		record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: app.Namespace + "." + app.Name}}
 		if app.DeletionTimestamp == nil {
 			if err := o.hold(ctx, app); err != nil {
@@ -35,8 +49,12 @@ func setUpRegistrar(o operator) error {
 			}
 			return client.IgnoreAlreadyExists(o.Create(ctx, record))
 		}
+		err := o.mgr.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(record), record)
+		if err == nil && metav1.GetControllerOf(record) == nil {
+			err = o.Delete(ctx, record, client.Preconditions{UID: &record.UID})
+		}
 		// The bug: on a second try the record has gone, and that is taken for an error.
-		if err := o.Delete(ctx, record); client.IgnoreNotFound(err) != nil || err != nil && o.Buggy {
+		if client.IgnoreNotFound(err) != nil || err != nil && o.Buggy {
 			return err
 		}
 		return o.release(ctx, app)

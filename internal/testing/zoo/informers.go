@@ -108,6 +108,10 @@ func runRosterKeeper(ctx context.Context, env sim.Env, s settings) error {
 	if err != nil {
 		return err
 	}
+	own, err := l.factory.Core().V1().ConfigMaps().Informer().AddEventHandler(onAnyEvent(func(any) { l.queue.Add("roster") }))
+	if err != nil {
+		return err
+	}
 	l.queue.Add("roster")
 	l.run(ctx, func(name string) error {
 		members, err := pods.Lister().List(labels.Everything())
@@ -121,11 +125,11 @@ func runRosterKeeper(ctx context.Context, env sim.Env, s settings) error {
 		slices.Sort(names)
 		roster, err := configMaps.Get(ctx, name, metav1.GetOptions{})
 		if err != nil || roster.Data["pods"] == strings.Join(names, ",") {
-			return err
+			return client.IgnoreNotFound(err)
 		}
 		roster.Data = map[string]string{"pods": strings.Join(names, ",")}
 		_, err = configMaps.Update(ctx, roster, metav1.UpdateOptions{})
 		return err
-	}, handler.HasSyncedChecker())
+	}, handler.HasSyncedChecker(), own.HasSyncedChecker())
 	return nil
 }

@@ -27,6 +27,7 @@ func setUpReloader(o operator) error {
 		}
 		deployment := deploymentOf(app)
 		if err := o.ensure(ctx, app, deployment, func() {
+			deployment.Spec.Replicas = new(app.Spec.Replicas)
 			// The bug: between the two writes, only memory knows that a restart is owed.
 			if owed[app.Name] || deployment.UID == "" || !o.Buggy {
 				metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, loaded, app.Spec.Message)
@@ -82,13 +83,13 @@ func (t *template) render() map[string]string {
 func setUpRenderers(o operator) error {
 	shared := &template{}
 	setUp := func(role string) error {
-		return o.control().Named(role).For(&App{}).Complete(each(o, func(ctx context.Context, app *App) error {
+		return o.control().Named(role).For(&App{}).Owns(&corev1.ConfigMap{}).Complete(each(o, func(ctx context.Context, app *App) error {
 			t := &template{}
 			if o.Buggy { // The bug: the lock guards each access, but the other reconciler gets in between two.
 				t = shared
 			}
 			t.set(map[string]string{"role": role, "message": app.Spec.Message})
-			config := &corev1.ConfigMap{ObjectMeta: childOf(app, app.Name+"-"+role)}
+			config := &corev1.ConfigMap{ObjectMeta: childOf(app, app.Name+"-"+role), Immutable: new(true)}
 			if err := o.mgr.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(config), &corev1.ConfigMap{}); !apierrors.IsNotFound(err) {
 				return err
 			}

@@ -93,6 +93,9 @@ func (f objectFunc[T]) Reconcile(ctx context.Context, object T) (ctrl.Result, er
 // each makes a reconciler of a function that is given the cached object and never asks for a requeue.
 func each[T client.Object](o operator, sync func(context.Context, T) error) reconcile.Reconciler {
 	return reconcile.AsReconciler(o, objectFunc[T](func(ctx context.Context, object T) (ctrl.Result, error) {
+		if app, ok := any(object).(*App); ok && app.abandoned() {
+			return ctrl.Result{}, nil
+		}
 		return ctrl.Result{}, sync(ctx, object)
 	}))
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/explore"
+	"github.com/reconsim/reconsim/internal/explore/vary"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/internal/testing/zoo"
 	"github.com/reconsim/reconsim/replay"
@@ -76,6 +77,9 @@ func eachSpecimen(t *testing.T, buggy bool, test func(*testing.T, *scenarios.Sce
 		}
 		if err != nil {
 			t.Fatal(err)
+		}
+		if buggy { // These bugs measure the search for faults. The package world has those for variations.
+			sc.Explore.Skip = vary.Kinds()
 		}
 		t.Run(sc.Name, func(t *testing.T) { test(t, sc) })
 	}
@@ -203,7 +207,7 @@ func symptoms(results ...*explore.Result) []string {
 
 func TestThreeShardsFindWhatOneSearchFinds(t *testing.T) {
 	const shards = 3
-	runs := runsOr(t, 180)
+	runs := runsOr(t, 201)
 	eachSpecimen(t, true, func(t *testing.T, sc *scenarios.Scenario) {
 		if os.Getenv("ZOO_RUNS") == "" && sc.Name != "cloud-duplicate" && sc.Name != "stuck-finalizer" {
 			t.Skip("set ZOO_RUNS for the whole zoo")

@@ -1,0 +1,185 @@
+package checks
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/reconsim/reconsim/internal/checks/reads"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/invariants"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// persistent is how many failures in a row, with the cluster at rest, show that retrying does not help.
+const persistent = 3
+
+// retrying is what has become of one key's reconciles, or of one process's passes.
+type retrying struct {
+	began, ended *replay.Event
+	// refused is the latest write that the server called invalid, if nothing has gone well since.
+	refused          *replay.Event
+	refusals, errors int
+	// first is the Seq at which the trouble began.
+	first int
+}
+
+// retries follows the keys that keep failing.
+type retries struct {
+	keys  map[queueKey]*retrying
+	order []*retrying
+}
+
+func (r *retries) observe(run *invariants.Run, event *replay.Event) {
+	if event.Pass == 0 || event.Type != replay.Called && event.Type != replay.Ended {
+		return
+	}
+	began := run.Event(event.Pass)
+	key := queueKey{event.Actor, event.Reconciler, began.Reconcile.Key}
+	one := r.keys[key]
+	if one == nil {
+		if r.keys == nil {
+			r.keys = map[queueKey]*retrying{}
+		}
+		one = &retrying{}
+		r.keys[key], r.order = one, append(r.order, one)
+	}
+	if one.began = began; one.refusals+one.errors == 0 {
+		one.first = began.Seq
+	}
+	switch call := event.Call; {
+	case event.Type == replay.Ended:
+		one.end(event)
+	case call.Service != "" || call.Fault != "" || call.DryRun || !call.Writes() || kinds.Incidental(call.Ref.Resource):
+	case call.Code == http.StatusUnprocessableEntity || call.Code == http.StatusBadRequest:
+		one.refused = event
+		one.refusals++
+	case one.refused != nil && !call.Failed() && reads.SameRequest(call, one.refused.Call):
+		one.refused, one.refusals = nil, 0
+	}
+}
+
+func (r *retrying) end(event *replay.Event) {
+	if r.ended = event; r.refused != nil && (r.refused.Pass != event.Pass || event.Reconciler != "" && !timerPending(event)) {
+		r.refused, r.refusals = nil, 0
+	}
+	if r.errors++; event.Result.Label != "error" || event.Result.Terminal {
+		r.errors = 0
+	}
+}
+
+// resource returns what the key is for, as far as the log shows. The object is nil if it has gone.
+func (r *retrying) resource(run *invariants.Run) (replay.Ref, *replay.Object) {
+	ref := r.began.Reconcile.Object
+	if ref.Name != "" {
+		return ref, run.State().Get(ref)
+	}
+	key := r.began.Reconcile.Key
+	namespace, name := "", key
+	if before, after, namespaced := strings.Cut(key, "/"); namespaced {
+		namespace, name = before, after
+	}
+	for _, event := range run.Events()[r.began.Seq:] {
+		for _, seen := range event.Seen {
+			if event.Pass == r.began.Seq && seen.Name == name && seen.Namespace == namespace {
+				return seen.Ref, run.State().Get(seen.Ref)
+			}
+		}
+	}
+	return replay.Ref{}, nil
+}
+
+// noRefusedWrites says that a controller must not go on sending what the server calls invalid, and say nothing.
+func noRefusedWrites(rules rules) invariants.Observer {
+	var all retries
+	return func(run *invariants.Run, event *replay.Event) {
+		if all.observe(run, event); event.Type != replay.Settled {
+			return
+		}
+		run.Judged()
+		for _, one := range all.order {
+			if one.refusals < persistent || one.refused.Seq < event.Settling.Since {
+				continue
+			}
+			ref, resource := one.resource(run)
+			call, actor := one.refused.Call, one.refused.Actor
+			target := call.Ref
+			if call.GenerateName != "" {
+				target.Name = call.GenerateName + "*"
+			}
+			// A kind of Kubernetes' own has no status for another controller to write, so an Event must do.
+			borrowed := kinds.Builtin().Named(ref.Resource) != nil
+			if resource != nil && (reportsFailure(resource) || borrowed && warnedAbout(run.Event, one.first, ref)) ||
+				resource == nil && anyReportsFailure(run, actor) || rules.waivers.Covers(actor, target, "") {
+				continue
+			}
+			silence := "nothing says so"
+			if resource != nil {
+				silence = fmt.Sprintf("the status of %s does not say so", shortRef(ref))
+			}
+			run.Fail(replay.Finding{
+				Message: fmt.Sprintf("%s keeps trying to %s %s, which the server refuses as invalid, and %s.",
+					authorOf(one.refused), call.Verb, shortRef(target), silence),
+				Evidence: []int{one.refused.Pass, one.refused.Seq},
+				Details:  []string{fmt.Sprintf("refused %d times: %s", one.refusals, call.Message)},
+				Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource}, " "),
+				Waiver:   rules.waiver(actor, target, ""),
+			})
+		}
+	}
+}
+
+// anyReportsFailure reports whether any status that a controller has written tells of an error.
+func anyReportsFailure(run *invariants.Run, actor string) bool {
+	return slices.ContainsFunc(run.Events(), func(event *replay.Event) bool {
+		return event.Actor == actor && slices.ContainsFunc(event.Changes, func(change replay.Change) bool {
+			now := run.State().Get(change.Ref)
+			return now == change.Object && reportsFailure(now)
+		})
+	})
+}
+
+// shortRef keeps a name that is as long as the server allows from filling a message.
+func shortRef(ref replay.Ref) string { return words.Shorten(ref.String(), 80) }
+
+// noErrorLoop says that a key which keeps failing must tell its user why.
+func noErrorLoop(rules rules) invariants.Observer {
+	var all retries
+	return func(run *invariants.Run, event *replay.Event) {
+		if all.observe(run, event); event.Type != replay.Settled {
+			return
+		}
+		run.Judged()
+		for _, one := range all.order {
+			if one.errors < persistent || one.refused != nil || one.ended.Seq < event.Settling.Since || struck(run, one.ended) {
+				continue
+			}
+			ref, resource := one.resource(run)
+			if resource != nil && (complaintOf(resource) != "" || warnedAbout(run.Event, one.first, ref)) ||
+				rules.waivers.Covers(one.ended.Actor, ref, "") {
+				continue
+			}
+			what, cause := words.Shorten(one.began.Reconcile.Key, 80), one.ended.Result.Errors
+			if resource != nil {
+				what = shortRef(ref)
+			}
+			last := cause[len(cause)-1]
+			run.Fail(replay.Finding{
+				Message: fmt.Sprintf("%s has failed on %s %d times in a row, and neither its status nor an Event says so.",
+					authorOf(one.ended), what, one.errors),
+				Evidence: []int{one.ended.Pass, one.ended.Seq},
+				Cause:    strings.Join([]string{authorOf(one.ended), ref.Resource, last.Type, last.Reason}, " "),
+				Waiver:   rules.waiver(one.ended.Actor, stableRef(ref, resource), ""),
+			})
+		}
+	}
+}
+
+// struck reports whether a fault hit the reconcile that ended so.
+func struck(run *invariants.Run, ended *replay.Event) bool {
+	return slices.ContainsFunc(run.Events()[ended.Pass:ended.Seq], func(event *replay.Event) bool {
+		return event.Pass == ended.Pass && event.Call != nil && event.Call.Fault != ""
+	})
+}
