@@ -77,7 +77,8 @@ func (lose *LoseReply) describe() string {
 func (d *Delay) describe() string { return join("delay", d.Call.String(), phrase("for", d.For)) }
 
 func (crash *Crash) describe() string {
-	return join("crash", crash.Controller, phrase("after", crash.After), phrase("for", crash.DownFor))
+	return join("crash", crash.Controller, phrase("after", crash.After), phrase("for", crash.DownFor),
+		crash.StaleList.describe())
 }
 
 func (l *Lag) describe() string {

@@ -49,6 +49,8 @@ type Crash struct {
 	Controller string   `json:"controller"`
 	After      *Call    `json:"after,omitempty"`
 	DownFor    Duration `json:"downFor,omitempty"`
+	// StaleList restarts it on an older state of the cluster.
+	StaleList *StaleList `json:"staleList,omitempty"`
 }
 
 // Lag holds back a controller's watches of one resource, or of all.

@@ -187,6 +187,8 @@ type Explore struct {
 	// Only lists the kinds of departure to try, and Skip those to leave out.
 	Only []string `json:"only,omitempty"`
 	Skip []string `json:"skip,omitempty"`
+	// Also adds kinds that are off by default.
+	Also []string `json:"also,omitempty"`
 	// Controllers and Resources narrow where departures are placed.
 	Controllers []string `json:"controllers,omitempty"`
 	Resources   []string `json:"resources,omitempty"`

@@ -98,7 +98,7 @@ func (lose *LoseReply) validate(s *Scenario) error {
 }
 
 func (crash *Crash) validate(s *Scenario) error {
-	err := cmp.Or(s.requireController(crash.Controller), checkDurations(crash.DownFor))
+	err := cmp.Or(s.requireController(crash.Controller), checkDurations(crash.DownFor), crash.StaleList.validate())
 	if crash.After != nil {
 		return cmp.Or(err, s.validateCall(*crash.After))
 	}

@@ -187,6 +187,7 @@ func (e *engine) crash(f *fault, when string) {
 	c, downFor := f.victim(e), time.Duration(f.crash.DownFor)
 	if c.process.running() {
 		e.fired(f, c.process, nil, downFor, c.spec.Name+" crashes"+when)
+		e.armStaleList(f)
 		c.crash(downFor)
 	}
 }

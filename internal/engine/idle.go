@@ -27,6 +27,7 @@ func (e *engine) reportIdleFaults() {
 			"outage":      "no controller had a watch open or made a call meanwhile",
 			"reorder":     "its manager made no cached list of two or more such objects",
 			"crash":       "the controller was not running",
+			staleList:     "no list after the restart allowed an older state, or nothing had changed since that state",
 			"hold":        "nothing matched it",
 		}[f.kind]
 		if f.call != nil {

@@ -54,6 +54,9 @@ func (e *engine) armInterleave(from origin, step scenarios.Step) error {
 
 func (e *engine) armCrash(from origin, step scenarios.Step) error {
 	f := &fault{kind: "crash", origin: from, crash: step.Crash}
+	if err := e.resolveStaleList(f); err != nil {
+		return err
+	}
 	if step.Crash.After != nil {
 		after := *step.Crash.After
 		after.Controller = cmp.Or(after.Controller, step.Crash.Controller)

@@ -130,7 +130,7 @@ func (e *engine) execute(c *call) {
 	if c.recordsEvent() {
 		e.avoidEventClash(c.req)
 	}
-	response := e.server.Do(c.req)
+	response := e.do(c)
 	if c.passedOn && response.NotModelled != "" {
 		e.answer(c, answer{})
 		return

@@ -36,6 +36,7 @@ var siteKinds = []kind{
 	{"unseen", (*space).unseen},
 	{"swap", (*space).swaps},
 	{"delay", (*space).delays},
+	{kindStaleList, (*space).staleLists},
 	{"disconnect", (*space).disconnects},
 	{"outage", (*space).outages},
 	{"reorder", (*space).reorders},
@@ -79,7 +80,7 @@ type space struct {
 
 func newSpace(sc *scenarios.Scenario) (*space, error) {
 	s := &space{Explore: sc.Explore, controllers: sc.Explore.Controllers, codes: sc.Explore.Codes}
-	for _, name := range slices.Concat(s.Only, s.Skip) {
+	for _, name := range slices.Concat(s.Only, s.Skip, s.Also) {
 		if !slices.Contains(kindNames(), name) {
 			return nil, fmt.Errorf("explore: unknown kind of departure or variation %q; %s", name, words.Suggest(name, kindNames()))
 		}
@@ -109,7 +110,8 @@ func newSpace(sc *scenarios.Scenario) (*space, error) {
 }
 
 func (s *space) tries(kind string) bool {
-	return (len(s.Only) == 0 || slices.Contains(s.Only, kind)) && !slices.Contains(s.Skip, kind)
+	byDefault := len(s.Only) == 0 && kind != kindStaleList
+	return (byDefault || asksFor(s.Explore, kind)) && !slices.Contains(s.Skip, kind)
 }
 
 // includes reports whether departures may be placed at a site. Events and Leases must be asked for.

@@ -33,6 +33,8 @@ type site struct {
 	Lasts time.Duration `json:"lasts,omitempty"`
 	// Spans are the times from here to the steps that follow with no settling between.
 	Spans []time.Duration `json:"spans,omitempty"`
+	// Pasts are the older states on which a controller might restart after a write.
+	Pasts []past `json:"pasts,omitempty"`
 	// Repeat counts the sites of the same shape since the last step.
 	Repeat int `json:"repeat,omitempty"`
 

@@ -91,6 +91,7 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
 	if req.Survey {
 		reply.Sites = survey(result.Events, result.Turns)
+		addPasts(result.Events, reply.Sites)
 		named, _ := checks.Invariants(sc, w.program.Invariants) // the verdict has any error
 		for _, invariant := range named {
 			if !invariant.AllowIdle {

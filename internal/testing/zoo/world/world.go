@@ -51,6 +51,7 @@ func Options() []sim.Option {
 		register("switched-off-stays", setUpSwitchedOffStays),
 		register("port-at-bound", setUpPortAtBound),
 		register("zero-means-unset", setUpZeroMeansUnset),
+		register("long-gone-owner", setUpLongGoneOwner),
 	}
 }
 
