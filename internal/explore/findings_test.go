@@ -114,7 +114,7 @@ func TestViolationThatHangsOnChanceIsAViolation(t *testing.T) {
 			}
 		}
 		return nil
-	})), longHistory+onlyErrors, explore.Options{FailFast: true})
+	})), longHistory+onlyErrors+"settle: {judge: last}", explore.Options{FailFast: true})
 	text := printed(result)
 	if result.Outcome != replay.Violated || result.Failures[0].Shrunk.Steps != 1 || !strings.Contains(text, "It showed in ") || !strings.Contains(text, "Likely cause") {
 		t.Error(text)

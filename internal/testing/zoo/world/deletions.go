@@ -2,6 +2,7 @@ package world
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -73,6 +74,9 @@ func setUpCleanupNeedsChild(mgr ctrl.Manager, b base) error {
 			service := serviceOf(app)
 			if err := b.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil {
 				return fmt.Errorf("finding the address to withdraw: %w", err)
+			}
+			if service.DeletionTimestamp != nil {
+				return errors.New("finding the address to withdraw: its Service is going")
 			}
 			ctrl.LoggerFrom(ctx).Info("withdrawing from monitoring", "address", service.Spec.ClusterIP)
 		}

@@ -2,6 +2,7 @@ package world
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -108,7 +109,12 @@ func labelsOrTaintsChanged(e event.UpdateEvent) bool {
 		}
 		return keys
 	}
-	return !labels.Equals(before.Labels, after.Labels) || !slices.Equal(ofRules(before), ofRules(after))
+	ofUsers := func(node *corev1.Node) labels.Set { // No rule selects by what the kubelet adds.
+		set := maps.Clone(node.Labels)
+		maps.DeleteFunc(set, func(key, _ string) bool { return strings.Contains(key, "kubernetes.io/") })
+		return set
+	}
+	return !labels.Equals(ofUsers(before), ofUsers(after)) || !slices.Equal(ofRules(before), ofRules(after))
 }
 
 // anyNode says so if a selector matches no node.
