@@ -112,7 +112,7 @@ func (p *project) source() string {
 	}
 	info, _ := debug.ReadBuildInfo()
 	_, file, _, _ := runtime.Caller(0)
-	switch root := filepath.Dir(filepath.Dir(filepath.Dir(file))); {
+	switch root := filepath.Join(filepath.Dir(file), "..", "..", ".."); {
 	case info != nil && info.Main.Sum == "" && isCheckout(root):
 		return root
 	case info != nil && info.Main.Path == modulePath && strings.HasPrefix(info.Main.Version, "v"):
