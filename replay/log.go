@@ -61,7 +61,8 @@ func (l *Log) Verdict() *Verdict {
 }
 
 // FirstDifference returns the Seq of the first event in which two logs differ, or 0 if there
-// is none. Headers and the places of code are not compared, and a truncated log is compared as far as it goes.
+// is none. Headers, the places of code, warnings and how often checks judged are not compared,
+// and a truncated log is compared as far as it goes.
 func FirstDifference(a, b *Log) int {
 	if len(a.Events) > len(b.Events) {
 		a, b = b, a
@@ -100,6 +101,10 @@ func placeless(line eventLine) ([]byte, error) {
 	if line.Call != nil {
 		call := *line.Call
 		call.Source, call.CalledFrom, line.Call = "", "", &call
+	}
+	if line.Verdict != nil { // These follow from the events, and from which checks a release has.
+		verdict := *line.Verdict
+		verdict.Stats.Judged, verdict.Warnings, line.Verdict = nil, nil, &verdict
 	}
 	text, err := json.Marshal(line)
 	if line.Stack != nil || line.Verdict != nil {

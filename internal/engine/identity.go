@@ -24,7 +24,7 @@ func (e *engine) serverOptions() apiserver.Options {
 	sc, authorization := e.Scenario, ptr.Deref(e.Scenario.Authorization, scenarios.Authorization{})
 	return apiserver.Options{
 		Now: time.Now, Seed: e.seed, ManagedFields: sc.ManagedFields,
-		Webhooks: webhooks{e}, GuessWebhooks: sc.Version < 2,
+		Webhooks: webhooks{e}, GuessWebhooks: sc.Version < 2, NoDescriptions: sc.Version < 2,
 		StoreDefaultRoles: authorization.StoreDefaultRoles, OwnerReferencePermissions: authorization.OwnerReferences,
 		NoQuotaController: !standInOptions(sc).On(standin.Quotas),
 	}

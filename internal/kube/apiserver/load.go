@@ -9,6 +9,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -83,6 +84,9 @@ func (s *Server) Load(manifests []map[string]any) ([]Change, error) {
 		gvk := obj.GetObjectKind().GroupVersionKind()
 		if !given[identity{gvk.Kind, obj.GetName()}] {
 			c, own := s.loader(kinds.Builtin().ByGVK(gvk), obj, out), shallowCopy(obj)
+			if class, ok := own.(*schedulingv1.PriorityClass); ok && s.options.NoDescriptions {
+				class.Description = ""
+			}
 			if c.req = standardRequest; s.options.ManagedFields {
 				if _, err := c.trackCreate(own); err != nil {
 					return nil, err

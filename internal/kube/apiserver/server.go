@@ -53,6 +53,8 @@ type Options struct {
 	Webhooks      Webhooks
 	// Complete, if set, may add to each object that Load is about to store.
 	Complete func(kinds.Object)
+	// NoDescriptions leaves those out of the standard PriorityClasses, so that stored logs without them still replay.
+	NoDescriptions bool
 	// GuessWebhooks calls a handler at controller-runtime's path for a kind, although no configuration names it.
 	GuessWebhooks bool
 
