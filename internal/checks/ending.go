@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 // This file compares the ends of two runs whose histories differ. Unlike a fault, another history may
@@ -140,8 +142,10 @@ type mismatchedEnd struct {
 	ref replay.Ref
 	// Of an object, extra or missing is set. Of a field, path is, with the values on each side.
 	extra, missing bool
-	path           string
-	got, want      []string
+	// failed is set if the missing object is a pod that has stopped and is still stored.
+	failed    bool
+	path      string
+	got, want []string
 }
 
 // mismatchedEnds compares children, and leaves out what no controller could or should undo.
@@ -154,6 +158,9 @@ func (c *inventory) mismatchedEnds(got, want map[string]*replay.Ending) []mismat
 		ours, theirs := cmp.Or(got[id], &replay.Ending{}), cmp.Or(want[id], &replay.Ending{})
 		m := mismatchedEnd{id: id, ref: cmp.Or(got[id], want[id]).Ref}
 		m.extra, m.missing = ours.Stored.Max > theirs.Stored.Max, ours.Stored.Max < theirs.Stored.Min
+		if g := c.groups[id]; g != nil {
+			m.failed = m.missing && slices.ContainsFunc(g.stored, ranOut)
+		}
 		if m.extra || m.missing {
 			counts = append(counts, m)
 		} else if theirs.Stored.Min == theirs.Stored.Max {
@@ -220,11 +227,24 @@ func isRevision(ref replay.Ref, others map[string]*replay.Ending) bool {
 	})
 }
 
+// way is the cause that a waiver names.
+func (m mismatchedEnd) way() string {
+	switch {
+	case m.extra:
+		return "extra"
+	case m.missing:
+		return "missing"
+	}
+	return "differs"
+}
+
 // text describes the mismatch. other names the reference, as in "the history under sameEndAs".
 func (m mismatchedEnd) text(other string) string {
 	switch ref := shortRef(m.ref); {
 	case m.extra:
 		return fmt.Sprintf("%s is left over, but is not there in %s", ref, other)
+	case m.failed:
+		return fmt.Sprintf("%s has stopped and was not replaced, but runs in %s", ref, other)
 	case m.missing && m.path != "":
 		return fmt.Sprintf("none of the %s has %s, as one does in %s", ref, m.path, other)
 	case m.missing:
@@ -237,7 +257,7 @@ func (m mismatchedEnd) text(other string) string {
 // failEnd reports the mismatches that are not waived, if any. cited are the steps that led to them.
 func (c *inventory) failEnd(run *invariants.Run, rules rules, all []mismatchedEnd, lead, other string, cited ...int) {
 	all = slices.DeleteFunc(all, func(m mismatchedEnd) bool {
-		return rules.heartbeats.Covers(m.ref, m.path) || c.waivedForAny(rules, m.ref, m.path)
+		return rules.heartbeats.Covers(m.ref, m.path) || c.waivedForAny(rules.waivers.For(m.way()), m.ref, m.path)
 	})
 	if len(all) == 0 {
 		return
@@ -246,10 +266,13 @@ func (c *inventory) failEnd(run *invariants.Run, rules rules, all []mismatchedEn
 	slices.SortStableFunc(all, func(a, b mismatchedEnd) int {
 		return falseFirst(strings.Contains(a.path, "annotations."), strings.Contains(b.path, "annotations."))
 	})
-	first := all[0]
+	first, waivers := all[0], []scenarios.Waiver(nil)
+	for _, m := range all {
+		waivers = append(waivers, waiverOf("", m.ref, m.path, m.way()))
+	}
 	finding := replay.Finding{
-		Message: lead + first.text(other) + ".", Evidence: cited, Waiver: rules.waiver("", first.ref, first.path),
-		Cause: fmt.Sprint(first.ref.Resource, " ", first.extra, " ", first.missing, " ", areaOf(first.path)),
+		Message: lead + first.text(other) + ".", Evidence: cited, Waiver: waiversText(rules.check, waivers...),
+		Cause: strings.TrimSpace(first.ref.Resource + " " + first.way() + " " + areaOf(first.path)),
 	}
 	if g := c.groups[first.id]; g != nil && len(g.writes) > 0 {
 		finding.Evidence = append(finding.Evidence, g.writes[0].event.Seq, g.writes[len(g.writes)-1].event.Seq)
@@ -261,9 +284,9 @@ func (c *inventory) failEnd(run *invariants.Run, rules rules, all []mismatchedEn
 }
 
 // waivedForAny accepts a waiver that names any of the run's controllers, since the one at fault may have done nothing.
-func (c *inventory) waivedForAny(rules rules, ref replay.Ref, path string) bool {
-	for seq := 1; seq <= c.end && len(rules.waivers) > 0; seq++ {
-		if event := c.events(seq); event.Type == replay.Started && rules.waivers.Covers(event.Actor, ref, path) {
+func (c *inventory) waivedForAny(waivers match.Waivers, ref replay.Ref, path string) bool {
+	for seq := 1; seq <= c.end && len(waivers) > 0; seq++ {
+		if event := c.events(seq); event.Type == replay.Started && waivers.Covers(event.Actor, ref, path) {
 			return true
 		}
 	}

@@ -67,7 +67,7 @@ func (c *inventory) compareWithFresh(run *invariants.Run, rules rules, resource 
 	case !saysSo:
 		c.failEnd(run, rules, stale, lead, "a run that creates it so", last.event.Seq)
 	case len(stale) == 0 && theirs == "" && ours != "" && ours == complaintOf(last.change.Before) && c.workloadsUp() &&
-		!c.waivedForAny(rules, resource.ref, "status"):
+		!c.waivedForAny(rules.waivers, resource.ref, "status"):
 		// A failure may be final by design, so this is no violation.
 		run.Fail(replay.Finding{
 			Outcome:  replay.Warned,

@@ -112,7 +112,7 @@ func noRefusedWrites(rules rules) invariants.Observer {
 			// A kind of Kubernetes' own has no status for another controller to write, so an Event must do.
 			borrowed := kinds.Builtin().Named(ref.Resource) != nil
 			if resource != nil && (reportsFailure(resource) || borrowed && warnedAbout(run.Event, one.first, ref)) ||
-				resource == nil && anyReportsFailure(run, actor) || rules.waivers.Covers(actor, target, "") {
+				resource == nil && anyReportsFailure(run, actor) || rules.waivers.For(call.Verb).Covers(actor, target, "") {
 				continue
 			}
 			silence := "nothing says so"
@@ -125,7 +125,7 @@ func noRefusedWrites(rules rules) invariants.Observer {
 				Evidence: []int{one.refused.Pass, one.refused.Seq},
 				Details:  []string{fmt.Sprintf("refused %d times: %s", one.refusals, call.Message)},
 				Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource}, " "),
-				Waiver:   rules.waiver(actor, target, ""),
+				Waiver:   waiversText(rules.check, waiverOf(actor, target, "", call.Verb)),
 			})
 		}
 	}

@@ -45,7 +45,7 @@ func sameEnd(rules rules) invariants.Observer {
 		}
 		c.failEnd(run, rules, all, "", other, cited...)
 		for _, one := range stuck {
-			if c.workloadsUp() && !c.waivedForAny(rules, one.ref, "status") {
+			if c.workloadsUp() && !c.waivedForAny(rules.waivers, one.ref, "status") {
 				run.Fail(replay.Finding{
 					Message:  fmt.Sprintf("%s never recovers, as it does in %s: %s.", shortRef(one.ref), other, c.complaint(one)),
 					Evidence: append(lastResultOf(run, one.ref), cited...),

@@ -13,3 +13,5 @@ steps:
   - settle
   - expect: {objects: pods, count: 8}
   - expect: {objects: configmaps, match: {metadata: {annotations: {done: "true"}}}, count: 4}
+
+explore: {skip: [pods, name]} # It is too small to replace a failed pod, or to shorten a name.

@@ -115,6 +115,16 @@ type chooser struct {
 	found    []choice
 }
 
+// supplies returns the values that the scenario gives for a field, which are then the only ones tried.
+func (c *chooser) supplies(at path) []any {
+	for _, field := range c.fields {
+		if field.Path == objdiff.WithoutIndexes(at.String()) {
+			return field.Values
+		}
+	}
+	return nil
+}
+
 func (c *chooser) add(at path, manifest scenarios.Fields, rank int, value any) {
 	// Taking out or replacing a part would also change what is pinned inside it.
 	holdsPin := slices.ContainsFunc(c.fields, func(f scenarios.ExploreField) bool { return f.Pin && objdiff.Under(f.Path, at.String()) })
@@ -129,8 +139,8 @@ func (c *chooser) walk(at path, schema *props, manifest scenarios.Fields, rank, 
 		return
 	}
 	value := at.get(manifest)
-	if i := slices.IndexFunc(c.fields, func(f scenarios.ExploreField) bool { return f.Path == objdiff.WithoutIndexes(at.String()) }); i >= 0 {
-		for _, given := range c.fields[i].Values {
+	if values := c.supplies(at); values != nil {
+		for _, given := range values {
 			c.add(at, manifest, 0, given)
 		}
 		return
@@ -162,7 +172,9 @@ func (c *chooser) walkFields(at path, schema *props, manifest scenarios.Fields, 
 		inner := rank + min(len(at)-1, 1)
 		switch {
 		case fields[key] != nil && unset == 0 && (schema == nil || !slices.Contains(schema.Required, key)):
-			c.add(at.to(key), manifest, inner, nil)
+			if c.supplies(at.to(key)) == nil {
+				c.add(at.to(key), manifest, inner, nil)
+			}
 		case fields[key] == nil && len(keys) >= wide && len(at) > 1:
 			inner += 6
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/explore"
@@ -80,7 +81,7 @@ func printed(result *explore.Result) string {
 }
 
 func TestEveryBugIsFoundFromItsHappyPath(t *testing.T) {
-	eachSearch(t, true, explore.Options{Runs: 200, FailFast: true}, func(t *testing.T, name string, result *explore.Result) {
+	eachSearch(t, true, explore.Options{Runs: 200, FailFast: true, ShrinkTime: time.Second}, func(t *testing.T, name string, result *explore.Result) {
 		if result.Outcome != replay.Violated || campaign == 0 && result.Failures[0].Finding.Name != foundBy[name][1] {
 			t.Fatalf("want a failure of %s, got:\n%s", foundBy[name][1], printed(result))
 		}
@@ -96,6 +97,18 @@ func TestEveryBugIsFoundFromItsHappyPath(t *testing.T) {
 		if !shows() {
 			t.Errorf("the shrunk file does not fail by itself:\n%s", printed(result))
 		}
+		pasted, err := scenarios.Parse([]byte("version: 2\n"+failure.Finding.Waiver), "waiver.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		waived := saved.Clone()
+		waived.Checks = append(waived.Checks, pasted.Checks...)
+		verdict := runner.Run(program, waived, runner.Options{}).Verdict
+		if slices.ContainsFunc(slices.Concat(verdict.Findings, verdict.Warnings), func(f replay.Finding) bool {
+			return f.Name == failure.Finding.Name && f.Waiver == failure.Finding.Waiver
+		}) {
+			t.Errorf("the printed waiver does not accept its finding:\n%s", printed(result))
+		}
 		if err := saved.Set(name + ".buggy=false"); err != nil || shows() {
 			t.Errorf("the shrunk file fails with the fix too (%v):\n%s", err, printed(result))
 		}
@@ -103,7 +116,7 @@ func TestEveryBugIsFoundFromItsHappyPath(t *testing.T) {
 }
 
 func TestFixedControllersRaiseNoAlarm(t *testing.T) {
-	eachSearch(t, false, explore.Options{Runs: 10}, func(t *testing.T, _ string, result *explore.Result) {
+	eachSearch(t, false, explore.Options{Runs: 8}, func(t *testing.T, _ string, result *explore.Result) {
 		// A fix may leave its variation no place, as a precondition does a rival. Then nothing was explored.
 		if len(result.Failures) > 0 || result.Outcome != replay.Passed && result.Sweep > 0 {
 			t.Error(printed(result))

@@ -1,0 +1,127 @@
+package explore_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/reconsim/reconsim/internal/explore"
+	"github.com/reconsim/reconsim/internal/report/gate"
+	"github.com/reconsim/reconsim/internal/runner"
+	"github.com/reconsim/reconsim/replay"
+)
+
+// keepConfig stores data in the widget's ConfigMap, as update makes it from what is there.
+func (p *pass) keepConfig(name string, update func(data map[string]string)) error {
+	config := &corev1.ConfigMap{ObjectMeta: p.child(name)}
+	_, err := controllerutil.CreateOrUpdate(p.ctx, p.Client, config, func() error {
+		if config.Data == nil {
+			config.Data = map[string]string{}
+		}
+		update(config.Data)
+		return nil
+	})
+	return err
+}
+
+func (p *pass) keepSize() error {
+	return p.keepConfig("w", func(data map[string]string) { data["size"] = strconv.Itoa(p.size()) })
+}
+
+// neverShrinks has a bug that only a size of 0, set later, shows.
+func neverShrinks(p *pass) error {
+	return p.keepConfig("w", func(data map[string]string) {
+		if p.size() > 0 {
+			data["size"] = strconv.Itoa(p.size())
+		}
+	})
+}
+
+func TestSameAsFreshAllowsForWhatAChangeCannotUndo(t *testing.T) {
+	const history = oneWidget + "  - settle\n  - patch: {object: widget/w, merge: {spec: {size: 0}}}\nchecks: [same-as-fresh]"
+	andSize := func(first func(*pass) error) func(*pass) error {
+		return func(p *pass) error { return cmp.Or(client.IgnoreAlreadyExists(first(p)), p.keepSize()) }
+	}
+	whileLarge := func(object func(*pass) client.Object) func(*pass) error {
+		return andSize(func(p *pass) error {
+			if p.size() == 0 {
+				return nil
+			}
+			return p.Create(p.ctx, object(p))
+		})
+	}
+	for name, test := range map[string]struct {
+		sync  func(*pass) error
+		fails bool
+	}{
+		"a value that stays": {neverShrinks, true},
+		"a child that stays": {whileLarge(func(p *pass) client.Object { return &corev1.ConfigMap{ObjectMeta: p.child("extra")} }), true},
+		"a kept password":    {whileLarge(func(p *pass) client.Object { return &corev1.Secret{ObjectMeta: p.child("password")} }), false},
+		"a generated value": {andSize(func(p *pass) error {
+			return p.Create(p.ctx, &corev1.ConfigMap{ObjectMeta: p.child("token"), Data: map[string]string{"token": rand.String(8)}})
+		}), false},
+		"numbered revisions": {func(p *pass) error {
+			return p.keepConfig(fmt.Sprint("w-", p.widget.GetGeneration()), func(data map[string]string) { data["size"] = strconv.Itoa(p.size()) })
+		}, false},
+		"a paused resource": {func(p *pass) error {
+			if p.size() == 0 {
+				return nil
+			}
+			return p.keepSize()
+		}, false},
+		"a status that says so": {func(p *pass) error {
+			if p.widget.GetGeneration() > 1 {
+				return p.report("message", "the size cannot be changed")
+			}
+			return p.keepSize()
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			verdict := runner.Run(widgets(test.sync), parse(t, history), runner.Options{}).Verdict
+			if failed := gate.Breaks(verdict, "same-as-fresh"); failed != test.fails || !failed && verdict.Outcome != replay.Passed {
+				t.Errorf("got %+v", verdict)
+			}
+		})
+	}
+}
+
+func searchInputs(t *testing.T, executor explore.Executor, fields string) *explore.Result {
+	t.Helper()
+	sc := parse(t, oneWidget+"explore: {only: [input], fields: ["+fields+"]}")
+	result, err := explore.Search(t.Context(), executor, sc, explore.Options{Runs: 24, Out: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestAScenarioPinsAFieldOrSuppliesItsValues(t *testing.T) {
+	executor := explore.InProcess(widgets(neverShrinks))
+	if text := printed(searchInputs(t, executor, "")); !strings.Contains(text, "FAIL widgets: same-as-fresh") ||
+		!strings.Contains(text, "What the search changed: spec.size was taken out.") || !strings.Contains(text, "fields varied: Widget spec.size") {
+		t.Error(text)
+	}
+	if result := searchInputs(t, executor, "{path: spec.size, pin: true}"); result.Outcome != replay.Passed || result.Reach.Varied != nil {
+		t.Error(printed(result))
+	}
+	result := searchInputs(t, executor, "{path: spec.size, values: [5, 7]}")
+	if result.Outcome != replay.Passed || !slices.Equal(result.Reach.Varied, []string{"Widget spec.size"}) {
+		t.Error(printed(result))
+	}
+}
+
+func TestASearchNamesTheFieldsThatChangedNothing(t *testing.T) {
+	for inert, sync := range map[int]func(*pass) error{0: (*pass).keepSize, 1: (*pass).makeConfig} {
+		if result := searchInputs(t, explore.InProcess(widgets(sync)), ""); len(result.Reach.Inert) != inert {
+			t.Error(printed(result))
+		}
+	}
+}
