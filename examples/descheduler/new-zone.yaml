@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: A second zone opens. The descheduler spreads the ReplicaSet's pods over both, and spares the pods that nothing would replace.
 controllers:
   - {name: descheduler, config: {policy: descheduler/data/policy.yaml}} # from the examples folder

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: A dump of a settled cluster stays as it is. The stand-ins create and delete no pod.
 objects:
   - file: data/shop-cluster.yaml

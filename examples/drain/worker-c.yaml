@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: worker-c has two of four web pods, and the budget lets only one go at a time.
 controllers:
   - {name: drain, config: {node: worker-c}}

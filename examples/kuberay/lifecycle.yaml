@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: A RayCluster is created, scaled up, loses a worker, and is deleted.
 controllers: [kuberay]
 objects:

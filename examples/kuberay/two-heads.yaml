@@ -6,7 +6,7 @@
 # stops at "2 head pods found" (line 646), ahead of the workers, until someone deletes one.
 #
 # With ENABLE_DETERMINISTIC_HEAD_POD_NAME=true the second create is refused, and the cluster recovers.
-version: 1
+version: 2
 description: One lost reply and a cache 10 ms behind leave a RayCluster with two head pods for good.
 knownFailure: same-outcome
 controllers: [kuberay]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: While the cloud cannot say whether an instance exists, its node must stay.
 controllers: [nodelifecycle]
 objects:

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Two nodes go silent. The stopped one is tainted until it is back; the terminated one is deleted.
 controllers:
   - name: nodelifecycle

@@ -4,7 +4,7 @@
 #
 #   --set maintenance.defect=retry-by-identity     any unfinished drain loses the cordon
 #   --set maintenance.defect=drain-error-is-hard   a refusal by a budget loses it
-version: 1
+version: 2
 description: A budget refuses an eviction; the cordon must be stored all the same.
 controllers:
   - maintenance

@@ -3,7 +3,7 @@
 #
 #   --set volumezone.defect=missing-is-error         a missing claim is an error
 #   --set volumezone.defect=error-is-unschedulable   a failed lookup is not
-version: 1
+version: 2
 description: A pod waits for its claim, survives a failed lookup, and goes to its volume's zone.
 controllers:
   - volumezone

@@ -4,7 +4,7 @@
 #
 #   --set readiness.defect=failure-not-cleared   the failure enters the snapshot at a restart
 #   --set readiness.defect=shared-snapshot       any one failure is enough
-version: 1
+version: 2
 description: A node whose taint once failed to change does not stay in failedNodes.
 controllers:
   - readiness

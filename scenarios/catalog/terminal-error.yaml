@@ -3,7 +3,7 @@
 #
 #   --set provisioner.defect=permanent-retried    the error is an ordinary one
 #   --set provisioner.defect=terminal-flattened   it is terminal, but then wrapped with %v
-version: 1
+version: 2
 description: An invalid Database is not retried until someone edits it; a failed create is.
 controllers:
   - provisioner

@@ -3,7 +3,7 @@
 # checked afterwards (kubernetes-sigs/descheduler, PR 484).
 #
 #   --set descheduler.defect=evict-before-check
-version: 1
+version: 2
 description: Skewed bare pods are left alone, until one is marked as evictable.
 controllers:
   - descheduler
