@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -115,7 +116,7 @@ func (l *lifetime) supplied() bool { return l.born.Actor == replay.ScenarioActor
 func (c *inventory) madeFor(one *lifetime) *lifetime {
 	for range maxOwnerDepth {
 		var parent *lifetime
-		if owner := ownerOf(one); owner != nil {
+		if owner := cmp.Or(ownerOf(&lifetime{first: one.last}), ownerOf(one)); owner != nil { // It may have been adopted.
 			parent = c.byUID[string(owner.UID)]
 		} else if one.born.Pass != 0 {
 			parent = c.named(c.events(one.born.Pass).Reconcile.Object, one.born.Seq)

@@ -110,8 +110,8 @@ func noRefusedWrites(rules rules) invariants.Observer {
 				target.Name = call.GenerateName + "*"
 			}
 			// A kind of Kubernetes' own has no status for another controller to write, so an Event must do.
-			borrowed := kinds.Builtin().Named(ref.Resource) != nil
-			if resource != nil && (reportsFailure(resource) || borrowed && warnedAbout(run.Event, one.first, ref)) ||
+			borrowed, warned := kinds.Builtin().Named(ref.Resource) != nil, warnedAbout(run.Event, one.first, ref)
+			if resource != nil && (reportsFailure(resource) || borrowed && warned) ||
 				resource == nil && anyReportsFailure(run, actor) || rules.waivers.For(call.Verb).Covers(actor, target, "") {
 				continue
 			}
@@ -119,12 +119,17 @@ func noRefusedWrites(rules rules) invariants.Observer {
 			if resource != nil {
 				silence = fmt.Sprintf("the status of %s does not say so", shortRef(ref))
 			}
+			var outcome replay.Outcome
+			if warned { // The user can find out why, though not where they look first.
+				outcome, silence = replay.Warned, "only an Event says so"
+			}
 			run.Fail(replay.Finding{
+				Outcome: outcome,
 				Message: fmt.Sprintf("%s keeps trying to %s %s, which the server refuses as invalid, and %s.",
 					authorOf(one.refused), call.Verb, shortRef(target), silence),
 				Evidence: []int{one.refused.Pass, one.refused.Seq},
 				Details:  []string{fmt.Sprintf("refused %d times: %s", one.refusals, call.Message)},
-				Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource}, " "),
+				Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource, string(outcome)}, " "),
 				Waiver:   waiversText(rules.check, waiverOf(actor, target, "", call.Verb)),
 			})
 		}

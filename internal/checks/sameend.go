@@ -105,7 +105,7 @@ func lastResultOf(run *invariants.Run, ref replay.Ref) []int {
 func (c *inventory) endingsOfTheLiving() map[string]*replay.Ending {
 	orphaned := func(one *lifetime) bool {
 		if resource := c.madeFor(one); resource != nil {
-			return resource.removed != nil
+			return c.named(resource.ref, c.end).removed != nil
 		}
 		deletion := c.firstDeletion()
 		return deletion != nil && one.born.Seq < deletion.Seq

@@ -39,7 +39,7 @@ func features(events []*replay.Event) []uint16 {
 			if call.Fault != "" {
 				answer = call.Fault
 			}
-			action = hash(call.Source, call.Verb, call.Ref.Resource, call.Subresource, answer, strconv.FormatBool(stale), strconv.Itoa(min(len(event.Changes), 1)))
+			action = hash(call.Source, call.CalledFrom, call.Verb, call.Ref.Resource, call.Subresource, answer, strconv.FormatBool(stale), strconv.Itoa(min(len(event.Changes), 1)))
 		default:
 			continue
 		}

@@ -2,6 +2,7 @@ package explore_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -123,5 +124,45 @@ func TestASearchNamesTheFieldsThatChangedNothing(t *testing.T) {
 		if result := searchInputs(t, explore.InProcess(widgets(sync)), ""); len(result.Reach.Inert) != inert {
 			t.Error(printed(result))
 		}
+	}
+}
+
+func TestARefusedWriteIsJudgedByWhatTheUserIsTold(t *testing.T) {
+	for name, test := range map[string]struct {
+		tell             func(p *pass, refusal error) error
+		failed, warnings int
+	}{
+		"nothing":    {func(*pass, error) error { return nil }, 1, 0},
+		"the status": {func(p *pass, refusal error) error { return p.report("message", refusal.Error()) }, 0, 0},
+		"an Event": {func(p *pass, refusal error) error {
+			about := corev1.ObjectReference{Kind: "Widget", Namespace: "default", Name: "w"}
+			return client.IgnoreAlreadyExists(p.Create(p.ctx, &corev1.Event{
+				ObjectMeta: p.child("w.1"), InvolvedObject: about, Type: corev1.EventTypeWarning, Message: refusal.Error(),
+			}))
+		}, 0, 1},
+	} {
+		verdict := runner.Run(widgets(func(p *pass) error {
+			refusal := p.Create(p.ctx, &corev1.ConfigMap{ObjectMeta: p.child("Not_A_Name")})
+			return errors.Join(refusal, test.tell(p, refusal))
+		}), parse(t, oneWidget+"  - expect: {object: widget/w}\nchecks: [no-refused-writes]"), runner.Options{}).Verdict
+		if len(verdict.Findings) != test.failed || len(verdict.Warnings) != test.warnings {
+			t.Errorf("told by %s: got %+v", name, verdict)
+		}
+	}
+}
+
+func TestAChildThatAResourcesSuccessorAdoptsIsItsOwn(t *testing.T) {
+	const again = "{apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 2}}}"
+	sc := parse(t, "standIns: {garbageCollector: false}\nsameEndAs: ["+again+"]\nsteps: ["+again+", settle, {delete: widget/w}, "+again+"]")
+	verdict := runner.Run(widgets(func(p *pass) error {
+		config := &corev1.ConfigMap{ObjectMeta: p.child("w")}
+		_, err := controllerutil.CreateOrUpdate(p.ctx, p.Client, config, func() error {
+			config.OwnerReferences = p.child("w").OwnerReferences
+			return nil
+		})
+		return err
+	}), sc, runner.Options{}).Verdict
+	if verdict.Outcome != replay.Passed || verdict.Stats.Judged["same-end"] == 0 {
+		t.Errorf("got %+v", verdict)
 	}
 }

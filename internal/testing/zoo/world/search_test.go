@@ -87,6 +87,9 @@ func TestEveryBugIsFoundFromItsHappyPath(t *testing.T) {
 		}
 		failure := result.Failures[0]
 		t.Logf("%s in run %d: %s", failure.Finding.Name, failure.FirstRun, strings.Join(failure.Changes, "; "))
+		if len(failure.Code) == 0 {
+			t.Errorf("the report names no line of the controller:\n%s", printed(result))
+		}
 		saved, err := scenarios.Load(failure.File)
 		if err != nil {
 			t.Fatal(err)
