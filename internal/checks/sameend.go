@@ -72,7 +72,7 @@ func sumUpWithMarks(runs []*inventory) *replay.Baseline {
 func (c *inventory) lastingMarks() map[string]bool {
 	found := map[string]bool{}
 	for _, m := range c.marks(c.end) {
-		if path := m.leaf.path; m.stays && path != "" && !bookkeeping(path) && m.on.ref.Resource != "secrets" {
+		if path := m.leaf.path; m.stays && path != "" && !bookkeeping(path) && !terminating(m.on.last) && m.on.ref.Resource != "secrets" {
 			found[m.on.ref.Resource+" "+c.mask.text(entryOf(path))] = true
 		}
 	}
