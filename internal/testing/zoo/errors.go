@@ -51,7 +51,7 @@ func setUpExposer(o operator) error {
 	return o.control().For(&App{}).Owns(&corev1.Service{}).Complete(each(o, func(ctx context.Context, app *App) error {
 		err := expose(ctx, app)
 		// The bug: every error is taken for the user's fault.
-		if errors.Is(err, errNoPort) || err != nil && o.Buggy {
+		if errors.Is(err, errNoPort) || apierrors.IsInvalid(err) || err != nil && o.Buggy {
 			return reconcile.TerminalError(err)
 		}
 		return err
