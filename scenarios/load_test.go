@@ -184,8 +184,12 @@ func read(t testing.TB, path string) []byte {
 	return data
 }
 
-func TestFormat1OpensWhole(t *testing.T) {
-	sc, err := scenarios.Load("testdata/format-1.yaml")
+func TestFormat1OpensWhole(t *testing.T) { opensWhole(t, "testdata/format-1.yaml") }
+
+func TestFormat2OpensWhole(t *testing.T) { opensWhole(t, "testdata/format-2.yaml") }
+
+func opensWhole(t *testing.T, path string) {
+	sc, err := scenarios.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
