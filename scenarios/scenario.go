@@ -83,6 +83,11 @@ type Controller struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	// Roles names Roles and ClusterRoles that it holds without a binding. With neither key, every call is allowed.
 	Roles []string `json:"roles,omitempty"`
+	// Args, Env and Files are for a program's own main: its command line, its environment, and the text of its
+	// files by their absolute paths. A path that ends in a slash is an empty folder.
+	Args  []string          `json:"args,omitempty"`
+	Env   map[string]string `json:"env,omitempty"`
+	Files map[string]string `json:"files,omitempty"`
 	// WebhookService is the Service, as NAMESPACE/NAME, or the URL's host, through which its webhooks are called.
 	WebhookService string   `json:"webhookService,omitempty"`
 	At             Position `json:"-"`

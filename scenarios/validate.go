@@ -48,7 +48,8 @@ func (s *Scenario) Validate() error {
 		return versionError(s.Version)
 	}
 	for i, controller := range s.Controllers {
-		if err := cmp.Or(checkName("controller", controller.Name, s.controller(controller.Name) < i), controller.validateAccess()); err != nil {
+		named := checkName("controller", controller.Name, s.controller(controller.Name) < i)
+		if err := cmp.Or(named, controller.validateAccess(), controller.validateContainer()); err != nil {
 			return place(controller.At, "controller", i, err)
 		}
 	}
