@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"go/version"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,11 @@ func TestPatchedRuntime(t *testing.T) {
 }
 
 func TestEditsKeepLineNumbers(t *testing.T) {
-	for _, e := range edits {
+	all := slices.Clone(edits)
+	for _, p := range libraries {
+		all = append(all, p.edits...)
+	}
+	for _, e := range all {
 		if strings.Count(e.old, "\n") != strings.Count(e.new, "\n") {
 			t.Errorf("%s: %q changes the number of lines", e.file, e.new)
 		}
@@ -106,5 +111,20 @@ func TestASecondOverlayIsRefused(t *testing.T) {
 	_, err := Command(t.Context(), "", "test", "-overlay=mine.json")
 	if err == nil || !strings.Contains(err.Error(), "leave out -overlay") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLibraryPatchesFitTheVersionsInUse(t *testing.T) {
+	b := build{toolchain: installed(t)}
+	files, replacements, err := b.patchLibraries(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for pkg, p := range libraries {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(name string) bool {
+			return filepath.Base(name) == p.edits[0].file
+		}) {
+			t.Errorf("%s is not patched; the replacements are %v", pkg, replacements)
+		}
 	}
 }

@@ -1,7 +1,7 @@
 package overlay
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,27 +11,52 @@ import (
 // languageVersions are the releases of Go that the patch was tested on.
 var languageVersions = []string{"go1.26", "go1.27"}
 
-var (
-	//go:embed added/runtime.go.txt
-	runtimeSource string
-	//go:embed added/maps.go.txt
-	mapsSource string
-	//go:embed added/mutex.go.txt
-	mutexSource string
-	//go:embed added/sync.go.txt
-	syncSource string
-	//go:embed added/net.go.txt
-	netSource string
-	//go:embed added/x509.go.txt
-	x509Source string
-)
+//go:embed added
+var added embed.FS
 
-// An edit replaces text that must occur exactly once in a file under GOROOT/src.
+// An edit replaces text that must occur exactly once in a file.
 // Each keeps the number of lines, so that stack traces match the sources on disk.
 type edit struct{ file, old, new string }
 
 func after(file, old, more string) edit  { return edit{file, old, old + more} }
 func before(file, old, more string) edit { return edit{file, old, more + old} }
+
+// A patch changes the files under one folder.
+type patch struct {
+	// adds gives, for each new file, its source in the folder added.
+	adds  map[string]string
+	edits []edit
+}
+
+// standardLibrary is the patch of GOROOT/src.
+var standardLibrary = patch{edits: edits, adds: map[string]string{
+	"runtime/exact.go":               "runtime",
+	"internal/runtime/maps/exact.go": "maps",
+	"internal/sync/exact.go":         "mutex",
+	"sync/exact.go":                  "sync",
+	"net/exact.go":                   "net",
+	"crypto/x509/exact.go":           "x509",
+	"os/exact.go":                    "os",
+	"os/signal/exact.go":             "signal",
+}}
+
+// inPod starts a function of a package that has exactPod with what it does there.
+func inPod(file, signature, instead string) edit {
+	return after(file, "func "+signature+" {", " if pod := exactPod(); pod != nil { "+instead+" }")
+}
+
+// reads and writes make a function of package os look for a path among the pod's files.
+func reads(file, signature, path string) edit {
+	return after(file, "func "+signature+" {", " "+path+" = exactPath("+path+", false);")
+}
+
+func writes(file, signature string, paths ...string) edit {
+	more := ""
+	for _, path := range paths {
+		more += " " + path + " = exactPath(" + path + ", true);"
+	}
+	return after(file, "func "+signature+" {", more)
+}
 
 var edits = []edit{
 	// State.
@@ -51,6 +76,7 @@ var edits = []edit{
 	// Scheduling.
 	before("runtime/proc.go", "} else if pd.schedwhen+forcePreemptNS <= now {", "} else if exactKeepsP(pp, now-pd.schedwhen) { continue "),
 	after("runtime/proc.go", "if randomizeScheduler && next", " && !gp.isExact()"),
+	after("runtime/debug.go", "func GOMAXPROCS(n int) int {", " if getg().isExact() { n = 0 }"),
 
 	// Locks.
 	after("runtime/runtime2.go", "waitReasonCleanupWait   ", "; waitReasonExactLock"),
@@ -77,22 +103,71 @@ var edits = []edit{
 		" if n := exactResolver(host); n != nil { return exactAddrs(n.LookUp(ctx, host)) }"),
 	before("net/http/transport.go", "return envProxyFunc()(req.URL)", "if new(net.Dialer).ReconsimClaimed() { return nil, nil }; "),
 	after("crypto/x509/root.go", "func systemRootsPool() *CertPool {", " if pool := exactRoots(); pool != nil { return pool }"),
+
+	// A hosted main's process.
+	inPod("os/proc.go", "Exit(code int)", "pod.Exit(code)"),
+	before("runtime/panic.go", "preprintpanics(&p)", "exactSurvive(e); "),
+	inPod("os/sys.go", "Hostname() (name string, err error)", "return pod.Hostname(), nil"),
+	inPod("os/env.go", "Getenv(key string) string", "value, _ := pod.LookupEnv(key); return value"),
+	inPod("os/env.go", "LookupEnv(key string) (string, bool)", "return pod.LookupEnv(key)"),
+	inPod("os/env.go", "Setenv(key, value string) error", "pod.Setenv(key, value); return nil"),
+	inPod("os/env.go", "Unsetenv(key string) error", "pod.Unsetenv(key); return nil"),
+	inPod("os/env.go", "Clearenv()", `for _, entry := range pod.Environ() { pod.Unsetenv(exactKey(entry)) }; return`),
+	inPod("os/env.go", "Environ() []string", "return pod.Environ()"),
+	inPod("os/exec.go", "StartProcess(name string, argv []string, attr *ProcAttr) (*Process, error)",
+		`return nil, pod.Refuse("running the program " + name)`),
+	inPod("os/signal/signal.go", "Notify(c chan<- os.Signal, sig ...os.Signal)", "pod.Notify(c, sig); return"),
+	inPod("os/signal/signal.go", "Stop(c chan<- os.Signal)", "pod.StopNotifying(c); return"),
+	inPod("os/signal/signal.go", "cancel(sigs []os.Signal, action func(int))", "return"),
+	inPod("net/dial.go", "(lc *ListenConfig) Listen(ctx context.Context, network, address string) (Listener, error)",
+		"return pod.Listen(network, address)"),
+	before("net/sock_posix.go", "s, err := sysSocket(family, sotype, proto)",
+		`if pod := exactPod(); pod != nil { return nil, pod.Refuse("a " + net + " socket that net.Listen has not made") }; `),
+
+	// Its files.
+	after("os/file.go", "func (f *File) Write(b []byte) (n int, err error) {", " if f.exactSwallows(b) { return len(b), nil }"),
+	{"os/file.go", "openFileNolog(name, flag, perm)", "exactOpen(name, flag, perm)"},
+	{"os/tempfile.go", "runtime_rand runtime.rand", "runtime_rand runtime.exactRand"},
+	reads("os/file.go", "openDir(name string) (*File, error)", "name"),
+	reads("os/file.go", "Readlink(name string) (string, error)", "name"),
+	reads("os/stat.go", "Stat(name string) (FileInfo, error)", "name"),
+	reads("os/stat.go", "Lstat(name string) (FileInfo, error)", "name"),
+	writes("os/root.go", "OpenRoot(name string) (*Root, error)", "name"),
+	writes("os/file.go", "Mkdir(name string, perm FileMode) error", "name"),
+	writes("os/file.go", "Rename(oldpath, newpath string) error", "oldpath", "newpath"),
+	writes("os/file.go", "Chmod(name string, mode FileMode) error", "name"),
+	writes("os/file_posix.go", "Chown(name string, uid, gid int) error", "name"),
+	writes("os/file_posix.go", "Lchown(name string, uid, gid int) error", "name"),
+	writes("os/file_posix.go", "Chtimes(name string, atime time.Time, mtime time.Time) error", "name"),
+	writes("os/file_unix.go", "Truncate(name string, size int64) error", "name"),
+	writes("os/file_unix.go", "Remove(name string) error", "name"),
+	writes("os/file_unix.go", "Link(oldname, newname string) error", "oldname", "newname"),
+	writes("os/file_unix.go", "Symlink(oldname, newname string) error", "newname"),
+	writes("os/path.go", "RemoveAll(path string) error", "path"),
+	after("os/file.go", "func Chdir(dir string) error {",
+		` if pod := exactPod(); pod != nil { return pod.Refuse("changing the working directory") }`),
+
+	// The channels in its package variables, which a new process would find open.
+	before("runtime/proc.go", "fn := main_main", "exactInitDone = true; "),
+	after("runtime/chan.go", "elemsize uint16", "; exactEarly bool"),
+	after("runtime/chan.go", "c.dataqsiz = uint(size)", "; c.exactEarly = !exactInitDone"),
+	after("runtime/chan.go", "func closechan(c *hchan) {", " if exactKeepsOpen(c) { return }"),
 }
 
-// patch returns the changed and added files, by their paths under src.
-func patch(src string) (map[string]string, error) {
-	files := map[string]string{
-		"runtime/exact.go":               runtimeSource,
-		"internal/runtime/maps/exact.go": mapsSource,
-		"internal/sync/exact.go":         mutexSource,
-		"sync/exact.go":                  syncSource,
-		"net/exact.go":                   netSource,
-		"crypto/x509/exact.go":           x509Source,
+// apply returns the changed and added files, by their paths under folder.
+func (p patch) apply(folder string) (map[string]string, error) {
+	files := map[string]string{}
+	for name, source := range p.adds {
+		data, err := added.ReadFile("added/" + source + ".go.txt")
+		if err != nil {
+			return nil, err
+		}
+		files[name] = string(data)
 	}
-	for _, e := range edits {
+	for _, e := range p.edits {
 		text, ok := files[e.file]
 		if !ok {
-			data, err := os.ReadFile(filepath.Join(src, e.file))
+			data, err := os.ReadFile(filepath.Join(folder, e.file))
 			if err != nil {
 				return nil, err
 			}
