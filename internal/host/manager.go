@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,32 +39,48 @@ func EnvOf(mgr manager.Manager) *Env {
 }
 
 func (r *Registration) runManager(ctx context.Context, env *Env) error {
-	config := env.Config()
-	options, err := r.options(ctx, env, config)
+	hosted, err := r.newManager(ctx, env, env.Config(), manager.Options{Scheme: env.scheme})
 	if err != nil {
 		return engine.Invalid(err)
+	}
+	if err := r.Setup(hosted); err != nil {
+		return engine.Invalid(fmt.Errorf("set-up failed: %w", err))
+	}
+	return hosted.Start(ctx)
+}
+
+// newManager returns a manager with the given options, and then the registration's, that reaches only the simulation.
+func (r *Registration) newManager(
+	ctx context.Context, env *Env, config *rest.Config, given manager.Options,
+) (*hostedManager, error) {
+	options, err := r.options(ctx, env, config, given)
+	if err != nil {
+		return nil, err
 	}
 	// controller-runtime checks names for the whole process, which would refuse a second run.
 	checkNames := !ptr.Deref(options.Controller.SkipNameValidation, false)
 	options.Controller.SkipNameValidation = new(true)
 	inner, err := manager.New(config, options)
 	if err != nil {
-		return engine.Invalid(fmt.Errorf("making its manager: %w", err))
+		return nil, fmt.Errorf("making its manager: %w", err)
 	}
 	hosted := &hostedManager{Manager: inner, registration: r, env: env}
 	if checkNames {
 		hosted.names = &sync.Map{}
 	}
-	if err := r.Setup(hosted); err != nil {
-		return engine.Invalid(fmt.Errorf("set-up failed: %w", err))
-	}
-	env.process.SetUp()
+	return hosted, nil
+}
+
+// Start ends the set-up, and runs the manager.
+func (m *hostedManager) Start(ctx context.Context) error {
+	inner, process := m.Manager, m.env.process
+	process.SetUp()
 
 	// A manager that is cancelled before its caches sync spins for ever, so the cancel waits for them.
 	synced := make(chan struct{})
-	env.process.Syncing(true)
-	if err := inner.Add(guarded{process: env.process, Runnable: manager.RunnableFunc(func(context.Context) error {
-		env.process.Syncing(false)
+	process.Syncing(true)
+	if err := inner.Add(guarded{process: process, Runnable: manager.RunnableFunc(func(context.Context) error {
+		process.Syncing(false)
 		close(synced)
 		return nil
 	})}); err != nil {

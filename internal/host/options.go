@@ -28,8 +28,9 @@ import (
 const defaultRenewDeadline = 10 * time.Second
 
 // options returns the user's options, with all that would reach outside the simulation replaced.
-func (r *Registration) options(ctx context.Context, env *Env, config *rest.Config) (manager.Options, error) {
-	options := manager.Options{Scheme: env.scheme}
+func (r *Registration) options(
+	ctx context.Context, env *Env, config *rest.Config, options manager.Options,
+) (manager.Options, error) {
 	for _, change := range r.ManagerOptions {
 		change(&options)
 	}
