@@ -10,6 +10,9 @@ import (
 
 // validateContainer checks what a controller gives to a program's own main.
 func (c Controller) validateContainer() error {
+	if c.Container != "" && c.Deployment == "" {
+		return fmt.Errorf("container of %s needs deployment, which says whose container it is", c.Name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(c.Env[name], "\x00") {
 			return fmt.Errorf("env of %s cannot have the variable %q", c.Name, name)

@@ -83,8 +83,11 @@ type Controller struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	// Roles names Roles and ClusterRoles that it holds without a binding. With neither key, every call is allowed.
 	Roles []string `json:"roles,omitempty"`
-	// Args, Env and Files are for a program's own main: its command line, its environment, and the text of its
-	// files by their absolute paths. A path that ends in a slash is an empty folder.
+	// Deployment, as NAMESPACE/NAME, is one among the objects. A program's own main gets the arguments,
+	// environment and mounted files of its container, which Container names if there are several.
+	Deployment string `json:"deployment,omitempty"`
+	Container  string `json:"container,omitempty"`
+	// Args, Env and Files add to those. Files holds text by absolute path; a path that ends in a slash is a folder.
 	Args  []string          `json:"args,omitempty"`
 	Env   map[string]string `json:"env,omitempty"`
 	Files map[string]string `json:"files,omitempty"`

@@ -32,6 +32,15 @@ func Process(name string, run func(context.Context, Env) error, options ...Contr
 	}}, options)
 }
 
+// Main registers a program's own func main, which is called at each start as if in a new container: with the
+// scenario's args, env and files, and with the simulator as its cluster. Ending the run, or a crash, sends it SIGTERM.
+//
+// It changes the whole process's os.Args and flags during a run, so do not use it in a parallel test. On stock Go it
+// hosts a main that uses ctrl.NewManager or a kubeconfig; os.Exit, listeners and the rest need the exact runtime.
+func Main(name string, main func(), options ...ControllerOption) Option {
+	return register(&host.Registration{Name: name, Main: main}, options)
+}
+
 func register(registration *host.Registration, options []ControllerOption) Option {
 	for _, apply := range options {
 		apply(registration)
@@ -44,7 +53,7 @@ func Invariant(invariant invariants.Invariant) Option {
 	return func(p *runner.Program) { p.Invariants = append(p.Invariants, invariant) }
 }
 
-// ManagerOptions changes the options of a [Manager] before each start: its cache, its client,
+// ManagerOptions changes the options of a [Manager], or of a [Main]'s manager, before each start: its cache, its client,
 // leader election and so on. Servers for metrics, probes and profiles stay off.
 func ManagerOptions(change func(*manager.Options)) ControllerOption {
 	return func(r *host.Registration) { r.ManagerOptions = append(r.ManagerOptions, change) }
@@ -56,7 +65,7 @@ func Scheme(addToScheme ...func(*runtime.Scheme) error) ControllerOption {
 	return func(r *host.Registration) { r.AddToScheme = append(r.AddToScheme, addToScheme...) }
 }
 
-// Requests lets a [Manager] have typed controllers whose requests are of type R, not reconcile.Request.
+// Requests lets a [Manager] or a [Main] have typed controllers whose requests are of type R, not reconcile.Request.
 func Requests[R comparable]() ControllerOption {
 	return func(r *host.Registration) { r.Adopters = append(r.Adopters, host.Adopt[R]) }
 }

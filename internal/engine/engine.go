@@ -32,6 +32,8 @@ type Program struct {
 	Run func(ctx context.Context, p *Process) error
 	// Manager is set for a controller-runtime manager. Any other program is one long pass.
 	Manager bool
+	// Main is set for a program's own main, which is one long pass until it starts a manager or takes from a queue.
+	Main bool
 }
 
 // Config is all that a run needs.
@@ -118,6 +120,8 @@ type engine struct {
 	secrets     secrets
 	renamed     renamedEvents
 	unused      []replay.Permission
+	// cleanups undo what programs have done to the process. The engine's mutex guards them.
+	cleanups []func()
 	// writes counts controllers' requests for changes.
 	writes int
 
@@ -165,6 +169,7 @@ func Run(config Config) Result {
 		e.run()
 		e.stats.VirtualTime = e.now()
 		e.shutDown()
+		e.cleanUp()
 	})
 	if left.Unread != nil {
 		e.stopped = false
@@ -191,6 +196,7 @@ func (e *engine) run() {
 		e.rest() // One at a time, since setting up draws on the global random source.
 	}
 	e.warmUp()
+	e.awaitReadiness()
 	for i, step := range e.Scenario.Steps {
 		if step.Settle && !e.reachSettle() {
 			break

@@ -45,6 +45,9 @@ func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 func (p *Process) Syncing(waits bool) { p.syncing.Store(waits) }
 
 func (p *Process) crashed() bool {
+	if p.controller.program.Main {
+		return true // Its goroutines end with its process.
+	}
 	return p.terminated.Load() || p.syncing.Load() || p.dead.Load() && (!p.orderly || !p.returned.Load())
 }
 

@@ -20,7 +20,7 @@ func (c *controller) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &Process{engine: e, controller: c, life: len(c.lives) + 1, cancel: cancel}
 	p.owner = bubble.NewOwner(p.ownerName(), e.seed)
-	p.settingUp.Store(c.program.Manager)
+	p.settingUp.Store(c.program.Manager || c.program.Main)
 	c.process, c.lives = p, append(c.lives, p)
 
 	started := &replay.Event{Type: replay.Started, Actor: p.Name()}
@@ -69,6 +69,8 @@ func (p *Process) exited(err error, stopped *replay.Event) {
 	_, invalid := errors.AsType[InvalidError](err)
 	switch {
 	case e.closing:
+	case c.program.Main && p.excused(): // Whatever its status.
+		c.crash(restartDelay)
 	case err == nil:
 		p.orderly = true
 		p.kill()

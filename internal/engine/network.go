@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/network"
@@ -10,7 +11,10 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-func (e *engine) hasNetwork() bool { return network.On(e.Scenario, len(e.Servers) > 0) }
+// hasNetwork is always true with a program's own main, whose dials could otherwise reach a real cluster.
+func (e *engine) hasNetwork() bool {
+	return network.On(e.Scenario, len(e.Servers) > 0) || slices.ContainsFunc(e.Programs, func(p Program) bool { return p.Main })
+}
 
 // openNetwork gives the run a network, if its scenario has one.
 func (e *engine) openNetwork() (restore func()) {

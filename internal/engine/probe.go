@@ -42,7 +42,7 @@ func (e *engine) forceReconciles() {
 	for _, c := range e.controllers {
 		for _, q := range c.process.queues {
 			for _, en := range q.entries { // The order does not matter: keys queued together start by name.
-				if en.alarm == 0 && en.turn == 0 && en.running == nil {
+				if en.alarm == 0 && en.turn == 0 && en.running == nil && !en.key.OneOff {
 					q.makeReady(en, cause{by: replay.ByProbe}, false)
 				}
 			}

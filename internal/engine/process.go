@@ -47,6 +47,10 @@ type Process struct {
 	exiting, terminated atomic.Bool
 	// syncing is set while a manager waits for its caches, and so cannot be asked to stop.
 	syncing atomic.Bool
+	// unready is set while a readiness check of its own fails.
+	unready atomic.Bool
+	// attached is the host's own record of a main.
+	attached any
 	// excusedUntil is how long a fault may be the reason why it exits.
 	excusedUntil time.Duration
 	// orderly is set if it was cut off because it finished or for a probe.
@@ -62,6 +66,8 @@ type Process struct {
 	// These are guarded by the engine's mutex.
 	queues   []*Queue
 	handlers map[string]http.Handler
+	// finders add the handlers that a server has been given without the engine being told.
+	finders []func(found map[string]http.Handler)
 	// unreachableUntil is the end of the last outage that has refused it.
 	unreachableUntil time.Duration
 }
@@ -87,8 +93,12 @@ func (p *Process) Settings() scenarios.Fields { return p.controller.spec.Config 
 // Logger returns where the controller's own logging goes.
 func (p *Process) Logger() logr.Logger { return p.engine.Logger.WithName(p.Name()) }
 
-// SetUp says that a manager's set-up is over. Until then its calls are not held for the first step.
-func (p *Process) SetUp() { p.settingUp.Store(false) }
+// SetUp says that the set-up of a manager or a main is over. Until then its calls are not held for the first step.
+func (p *Process) SetUp() {
+	if p.settingUp.Swap(false) && p.whole != nil {
+		p.whole.End(ErrorResult(nil))
+	}
+}
 
 // Kinds implements [apiserver.Backend].
 func (p *Process) Kinds() *kinds.Set { return p.engine.server.Kinds() }

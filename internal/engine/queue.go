@@ -18,6 +18,8 @@ type QueueOptions struct {
 	// Legacy asks for client-go's queue, which has no priorities and keeps a key's timer when an
 	// event comes. Otherwise it is controller-runtime's priority queue.
 	Legacy bool
+	// GuessFor is set if nothing says which kind the keys name.
+	GuessFor bool
 }
 
 // Queue is a reconciler's work queue, whose ready keys the scheduler starts.
@@ -37,6 +39,8 @@ type Queue struct {
 type Key struct {
 	Text  string
 	Value any
+	// OneOff is set if it may stand for an event and not for an object, so that a probe must not queue it again.
+	OneOff bool
 }
 
 // Work is a reconcile that the scheduler has started.

@@ -89,7 +89,12 @@ func ObjectOf(kind replay.Ref, key string) replay.Ref {
 	return kind
 }
 
-func (q *Queue) objectOf(key string) replay.Ref { return ObjectOf(q.For, key) }
+func (q *Queue) objectOf(key string) replay.Ref {
+	if q.GuessFor {
+		q.guessFor(key)
+	}
+	return ObjectOf(q.For, key)
+}
 
 // repetitive is how many times, on average, a reconcile must have made each call to be called a loop.
 const repetitive = 10

@@ -92,7 +92,7 @@ func (c *controller) paths() []string {
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
 	for _, p := range slices.Backward(c.lives) {
-		if len(p.handlers) > 0 {
+		if len(p.served()) > 0 {
 			return slices.Sorted(maps.Keys(p.handlers))
 		}
 	}

@@ -21,12 +21,28 @@ func (p *Process) Handle(path string, handler http.Handler) {
 	p.handlers[path] = handler
 }
 
+// FindHandlers has find called, with the engine's mutex held, whenever the process's webhooks are wanted.
+func (p *Process) FindHandlers(find func(found map[string]http.Handler)) {
+	defer p.lock()()
+	if p.finders = append(p.finders, find); p.handlers == nil {
+		p.handlers = map[string]http.Handler{}
+	}
+}
+
+// served needs the engine's mutex.
+func (p *Process) served() map[string]http.Handler {
+	for _, find := range p.finders {
+		find(p.handlers)
+	}
+	return p.handlers
+}
+
 // handler returns the latest life that registered the path. A webhook stays configured while its manager is down.
 func (c *controller) handler(path string) (*Process, http.Handler) {
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
 	for _, p := range slices.Backward(c.lives) {
-		if handler := p.handlers[path]; handler != nil {
+		if handler := p.served()[path]; handler != nil {
 			return p, handler
 		}
 	}
@@ -38,7 +54,8 @@ func (e *engine) webhooksUp() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return !slices.ContainsFunc(e.controllers, func(c *controller) bool {
-		return c.servesWebhooks() && (!c.process.running() || c.process.settingUp.Load())
+		p := c.process
+		return c.servesWebhooks() && (!p.running() || p.settingUp.Load() || p.unready.Load())
 	})
 }
 
@@ -50,7 +67,7 @@ func (e *engine) hasWebhooks() bool {
 }
 
 // servesWebhooks needs the engine's mutex.
-func (c *controller) servesWebhooks() bool { return len(c.lives[0].handlers) > 0 }
+func (c *controller) servesWebhooks() bool { return len(c.lives[0].served()) > 0 }
 
 // post runs the handler on a goroutine of its manager, and keeps the run going meanwhile, since it may make calls.
 func (w webhooks) post(p *Process, handler http.Handler, path string, review []byte, timeout time.Duration) ([]byte, error) {

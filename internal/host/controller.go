@@ -49,7 +49,7 @@ func Adopt[R comparable](m *hostedManager, f fields) bool {
 	}
 	newQueue, _ := field[newQueueFunc[R]](f, "NewQueue")
 	recoverPanic, _ := field[*bool](f, "RecoverPanic")
-	name, process, order := f.name(), m.env.process, int(m.controllers.Add(1))
+	name, process, order := f.name(), m.env.process, int(m.env.controllers.Add(1))
 	r := &reconciler[R]{inner: *do, process: process, name: name, recovers: *recoverPanic == nil || **recoverPanic}
 	r.kind = func() replay.Ref { return m.forKind.of(name, process.Kinds()) }
 	*do = r
@@ -80,6 +80,14 @@ type reconciler[R comparable] struct {
 	// lastResult holds, by request, what a queue of the user's own was last asked to do.
 	lastResult sync.Map
 }
+
+// isAdopted reports whether an [Adopter] has taken the controller over.
+func (f fields) isAdopted() bool {
+	_, adopted := f.FieldByName("Do").Interface().(interface{ adopted() })
+	return adopted
+}
+
+func (*reconciler[R]) adopted() {}
 
 func (r *reconciler[R]) Reconcile(ctx context.Context, request R) (result reconcile.Result, err error) {
 	pass, err := r.begin(request)

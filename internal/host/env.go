@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
@@ -23,6 +24,12 @@ type Env struct {
 	process *engine.Process
 	backend apiserver.Backend
 	scheme  *runtime.Scheme
+	// namespace is that of a main's pod.
+	namespace string
+	// ownClients is set if a manager's config does something to requests, which the short cuts would skip.
+	ownClients bool
+	// controllers counts the controllers and queues made so far.
+	controllers atomic.Int32
 
 	makeClientset, makeClient sync.Once
 	clientset                 *fake.Clientset

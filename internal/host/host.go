@@ -13,13 +13,15 @@ import (
 	"github.com/reconsim/reconsim/internal/engine"
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/kube/clients"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
-// Registration is a controller that scenarios can name. Either Setup or Run is set.
+// Registration is a controller that scenarios can name. One of Setup, Run and Main is set.
 type Registration struct {
 	Name  string
 	Setup func(manager.Manager) error
 	Run   func(context.Context, *Env) error
+	Main  func()
 
 	ManagerOptions []func(*manager.Options)
 	AddToScheme    []func(*runtime.Scheme) error
@@ -28,10 +30,22 @@ type Registration struct {
 
 	// scheme is worked out once and kept for later runs, which take turns.
 	scheme *runtime.Scheme
+	// past is what earlier starts of Main have left in this process.
+	past past
 }
 
-// Program returns the registration in the engine's terms.
-func (r *Registration) Program() engine.Program {
+// Program returns the registration in the engine's terms, as one of a scenario's controllers.
+func (r *Registration) Program(sc *scenarios.Scenario, spec scenarios.Controller) (engine.Program, error) {
+	if r.Main != nil {
+		return r.mainProgram(sc, spec)
+	}
+	if spec.Deployment != "" || len(spec.Args)+len(spec.Env)+len(spec.Files) > 0 {
+		return engine.Program{}, errors.New("deployment, args, env and files are for a sim.Main; others read config")
+	}
+	return r.program(), nil
+}
+
+func (r *Registration) program() engine.Program {
 	return engine.Program{Manager: r.Setup != nil, Run: func(ctx context.Context, p *engine.Process) error {
 		if err := r.buildScheme(); err != nil {
 			return engine.Invalid(err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -25,8 +24,6 @@ type hostedManager struct {
 	forKind      forKind
 	// names holds its controllers' names, unless the user has switched that check off.
 	names *sync.Map
-	// controllers counts those added so far.
-	controllers atomic.Int32
 }
 
 // EnvOf returns the Env of a hosted manager, or nil.
@@ -106,13 +103,10 @@ func (m *hostedManager) Add(runnable manager.Runnable) error {
 				return fmt.Errorf("controller with name %s already exists: give it another with Named, or set Controller.SkipNameValidation in sim.ManagerOptions", fields.name())
 			}
 		}
-		for _, adopt := range append([]Adopter{Adopt[reconcile.Request]}, m.registration.Adopters...) {
-			if adopt(m, fields) {
-				return m.Manager.Add(runnable)
-			}
+		if err := m.adopt(fields); err != nil {
+			return err
 		}
-		request := requestType(fields)
-		return fmt.Errorf("the controller %q takes requests of type %s: add sim.Requests[%s]() to its sim.Manager", fields.name(), request, request)
+		return m.Manager.Add(runnable)
 	}
 	switch special := runnable.(type) {
 	case *manager.Server:
@@ -123,6 +117,17 @@ func (m *hostedManager) Add(runnable manager.Runnable) error {
 		return m.Manager.Add(guarded{runnable, m.env.process, special.NeedLeaderElection()})
 	}
 	return m.Manager.Add(guarded{runnable, m.env.process, true})
+}
+
+func (m *hostedManager) adopt(controller fields) error {
+	for _, adopt := range append([]Adopter{Adopt[reconcile.Request]}, m.registration.Adopters...) {
+		if adopt(m, controller) {
+			return nil
+		}
+	}
+	request := requestType(controller)
+	return fmt.Errorf("the controller %q takes requests of type %s: add sim.Requests[%s]() to its sim.Manager or sim.Main",
+		controller.name(), request, request)
 }
 
 type guarded struct {

@@ -23,3 +23,10 @@ func forgetControllerNames() {
 	defer usedNamesLock.Unlock()
 	usedNames = nil
 }
+
+// SetupSignalHandler closes this channel, so as to panic if it is called twice.
+//
+//go:linkname onlyOneSignalHandler sigs.k8s.io/controller-runtime/pkg/manager/signals.onlyOneSignalHandler
+var onlyOneSignalHandler chan struct{}
+
+func forgetSignalHandler() { onlyOneSignalHandler = make(chan struct{}) }

@@ -56,7 +56,7 @@ func (r *Registration) options(
 
 // shortenClient lets a client with default options write without HTTP.
 func shortenClient(options *manager.Options, env *Env) {
-	if options.NewClient == nil && options.MapperProvider == nil && reflect.ValueOf(options.Client).IsZero() {
+	if !env.ownClients && options.NewClient == nil && options.MapperProvider == nil && reflect.ValueOf(options.Client).IsZero() {
 		options.NewClient = func(config *rest.Config, clientOptions client.Options) (client.Client, error) {
 			stock, err := client.New(config, clientOptions)
 			if err != nil {
@@ -69,7 +69,7 @@ func shortenClient(options *manager.Options, env *Env) {
 
 // observeCache puts an [observedCache] around the manager's own.
 func observeCache(options *manager.Options, env *Env) {
-	seesAll := options.NewCache == nil && options.MapperProvider == nil && asksForAll(options.Cache)
+	seesAll := !env.ownClients && options.NewCache == nil && options.MapperProvider == nil && asksForAll(options.Cache)
 	newCache := options.NewCache
 	if newCache == nil {
 		newCache = cache.New
@@ -102,7 +102,7 @@ func (r *Registration) fixLeaderElection(options *manager.Options, env *Env, con
 	leases, err := coordinationv1.NewForConfig(leaderConfig)
 	options.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(options.LeaderElectionNamespace, metav1.NamespaceDefault),
+			Namespace: cmp.Or(options.LeaderElectionNamespace, env.namespace, metav1.NamespaceDefault),
 			Name:      cmp.Or(options.LeaderElectionID, r.Name),
 		},
 		Client:     leases,

@@ -178,7 +178,11 @@ func (p *Program) configure(sc *scenarios.Scenario, start time.Time, settles eng
 		if err != nil {
 			return config, err
 		}
-		config.Programs = append(config.Programs, registration.Program())
+		program, err := registration.Program(sc, spec)
+		if err != nil {
+			return config, fmt.Errorf("%scontroller %s: %w", placeOf(spec), spec.Name, err)
+		}
+		config.Programs = append(config.Programs, program)
 	}
 	list, err := checks.Invariants(sc, p.Invariants)
 	if settles.Last > 0 {
@@ -198,11 +202,15 @@ func (p *Program) Names() []string {
 	return names
 }
 
-func (p *Program) find(spec scenarios.Controller) (*host.Registration, error) {
-	names, where := p.Names(), ""
-	if spec.At != "" {
-		where = string(spec.At) + ": "
+func placeOf(spec scenarios.Controller) string {
+	if spec.At == "" {
+		return ""
 	}
+	return string(spec.At) + ": "
+}
+
+func (p *Program) find(spec scenarios.Controller) (*host.Registration, error) {
+	names, where := p.Names(), placeOf(spec)
 	i := slices.Index(names, spec.Name)
 	switch {
 	case i < 0:
