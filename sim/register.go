@@ -27,7 +27,7 @@ func Manager(name string, setup func(manager.Manager) error, options ...Controll
 // Process registers any client-go program. Returning nil finishes it; returning an error
 // before ctx ends fails the run. It is called again after a crash.
 func Process(name string, run func(context.Context, Env) error, options ...ControllerOption) Option {
-	return register(&host.Registration{Name: name, Run: func(ctx context.Context, env *host.Env) error {
+	return register(&host.Registration{Name: name, Own: run, Run: func(ctx context.Context, env *host.Env) error {
 		return run(ctx, Env{env})
 	}}, options)
 }

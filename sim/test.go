@@ -94,6 +94,10 @@ func testScenario(program *runner.Program, scenario *scenarios.Scenario, testNam
 		judge := func(other *replay.Log) replay.Verdict { return gate.Apply(scenario, other, false) }
 		verdict, _ = gate.Uphold(verdict, log, judge, again) // again cannot fail
 	}
+	if verdict.Outcome == replay.Nondeterministic {
+		finding := &verdict.Findings[0]
+		finding.Details = append(finding.Details, program.SuspectVariables(scenario, log, finding.Event)...)
+	}
 	*log.Verdict() = verdict
 
 	report.Text(&out, log, report.Options{Scenario: scenario, Verbose: trace, Command: rerun(testName)})

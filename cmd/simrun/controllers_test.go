@@ -28,7 +28,10 @@ func store(ctx context.Context, env sim.Env, name, value string) error {
 	return err
 }
 
-var runsInProcess int
+var (
+	runsInProcess int
+	gaveUp        bool
+)
 
 var keptChannel = sync.OnceValue(func() chan int { return make(chan int, 10) })
 
@@ -74,6 +77,14 @@ func rogue(ctx context.Context, env sim.Env) error {
 	case "count":
 		runsInProcess++
 		return store(ctx, env, "second", strconv.Itoa(runsInProcess))
+	case "give-up-for-good":
+		// Only a fault sets it, so no plain run shows that there is any state.
+		if failure != nil {
+			gaveUp = true
+			return store(ctx, env, "first", config.Value)
+		} else if gaveUp {
+			return errors.New("it gave up in another run")
+		}
 	case "remember":
 		// State that outlives a run makes each one differ from the last.
 		runs, _ := os.ReadFile("runs")

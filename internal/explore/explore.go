@@ -140,7 +140,8 @@ type Failure struct {
 
 	report report.Result
 	// raised is set for a warning that counts as a violation.
-	raised bool
+	raised   bool
+	byChance bool
 	// roots are where its departures strike. Symptoms with a root in common are one failure.
 	roots []string
 }

@@ -200,7 +200,7 @@ func (s *search) close(ctx context.Context, q *inquiry) error {
 		if repeats.Divergence == nil {
 			repeats = q.repeats
 		}
-		q.Finding.Details = slices.Concat(q.Finding.Details, repeats.Account())
+		q.Finding.Details, q.byChance = slices.Concat(q.Finding.Details, repeats.Account()), repeats.Divergence != nil
 		var faultFree *replay.Log
 		if t.Schedule, t.Checks = nil, nil; q.departed && blames(q.Finding) {
 			if faultFree, err = s.logged(ctx, t); err != nil {

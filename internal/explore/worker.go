@@ -48,6 +48,9 @@ type Reply struct {
 	// MustJudge names the invariants that may not stay idle.
 	MustJudge []string `json:"mustJudge,omitempty"`
 	Log       []byte   `json:"log,omitempty"`
+	// Turns and Departures are for a run that another worker has ordered.
+	Turns      map[int]int           `json:"turns,omitempty"`
+	Departures []scenarios.Departure `json:"departures,omitempty"`
 	// Error is a failure to write the log.
 	Error string `json:"error,omitempty"`
 }

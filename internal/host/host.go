@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	goruntime "runtime"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -22,6 +24,8 @@ type Registration struct {
 	Setup func(manager.Manager) error
 	Run   func(context.Context, *Env) error
 	Main  func()
+	// Own is the user's function, if Run only wraps that.
+	Own any
 
 	ManagerOptions []func(*manager.Options)
 	AddToScheme    []func(*runtime.Scheme) error
@@ -60,6 +64,17 @@ func (r *Registration) program() engine.Program {
 		}
 		return r.Run(ctx, env)
 	}}
+}
+
+// SourceFile returns the path that the registered function's file had when it was compiled.
+func (r *Registration) SourceFile() string {
+	for _, function := range []reflect.Value{reflect.ValueOf(r.Main), reflect.ValueOf(r.Setup), reflect.ValueOf(r.Own)} {
+		if function.IsValid() && !function.IsNil() {
+			file, _ := goruntime.FuncForPC(function.Pointer()).FileLine(function.Pointer())
+			return file
+		}
+	}
+	return ""
 }
 
 func (r *Registration) buildScheme() error {

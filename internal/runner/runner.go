@@ -29,6 +29,8 @@ type Program struct {
 	Controllers []*host.Registration
 	Invariants  []invariants.Invariant
 	Servers     []func(*network.Servers)
+	// Elsewhere, if set, makes every run, so that none sees what another has left in package variables.
+	Elsewhere Elsewhere
 	// Search sets the size of a search from a test.
 	Search struct {
 		Runs     int
@@ -60,6 +62,8 @@ type Options struct {
 	References *References
 	// hasty is as in [checks.References].
 	hasty bool
+	// referenced, if set, is what the reference runs have given.
+	referenced *[]replay.Event
 }
 
 // Result is a finished run.
@@ -138,12 +142,18 @@ func (p *Program) run(sc *scenarios.Scenario, opts Options, settles engine.Settl
 		return result
 	}
 	if settles.Baseline != nil && opts.Baseline == nil {
-		config.Settles.Baseline = Baseline(p, sc).at
+		opts.Baseline = Baseline(p, sc)
+		config.Settles.Baseline = opts.Baseline.at
 	}
-	if settles.Last == 0 { // They speak of the whole history.
+	if opts.referenced != nil {
+		config.References = *opts.referenced
+	} else if settles.Last == 0 { // They speak of the whole history.
 		config.References = opts.References.of(p, sc, opts.hasty)
 	}
 	config.Logged, config.Logger = logged, newLogger(opts.Output, result.start)
+	if p.Elsewhere != nil {
+		return p.runElsewhere(result, config, opts)
+	}
 
 	run := engine.Run(config)
 	result.Events, result.State, result.Departures, result.Poisoned = run.Events, run.State, run.Departures, run.Poisoned

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/reconsim/reconsim/internal/cli/worker"
+	"github.com/reconsim/reconsim/internal/host"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
+	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -18,12 +20,13 @@ const maxFrames = 12
 var (
 	crashLine = regexp.MustCompile(`(?m)^(panic|fatal error): (.*)$`)
 	address   = regexp.MustCompile(`0x[0-9a-f]{6,}`)
+	stamp     = regexp.MustCompile(`^[IWEF]?[\d/:. ]{12,}`)
 	number    = regexp.MustCompile(`\d+`)
 )
 
 // verdictOfDeath judges a run by how its process ended. The verdict holds nothing that
 // differs between two such deaths, so that they can be compared like any other runs.
-func verdictOfDeath(death *worker.Death, timeout time.Duration) replay.Verdict {
+func verdictOfDeath(death *worker.Death, timeout time.Duration, onStockMain bool) replay.Verdict {
 	finding := replay.Finding{Outcome: replay.Violated, Name: "no-panic"}
 	// A fatal error's message is printed before the runtime starts its crash report.
 	crash := crashLine.FindStringSubmatch(death.Crash)
@@ -39,6 +42,9 @@ func verdictOfDeath(death *worker.Death, timeout time.Duration) replay.Verdict {
 			Message: fmt.Sprintf("The run's process was killed (%s), as happens when memory runs out.", death.Status)}
 	case bubble.PanickedOnNilReader(busyStack(death.Crash)):
 		finding = replay.Finding{Outcome: replay.Invalid, Name: "invalid", Message: bubble.NilReader}
+	case death.Crash == "" && onStockMain:
+		finding = replay.Finding{Outcome: replay.Inconclusive, Name: "not-modelled", Cause: "os.Exit", Details: lastLines(death.Output),
+			Message: fmt.Sprintf("A program ended the process (%s). It may be right to, but only the exact runtime can host that.", death.Status)}
 	case death.Crash == "":
 		finding.Message = fmt.Sprintf("A controller ended the process (%s), as os.Exit and log.Fatal do. With -v, what it printed is shown.", death.Status)
 		finding.Cause = death.Status
@@ -55,6 +61,19 @@ func verdictOfDeath(death *worker.Death, timeout time.Duration) replay.Verdict {
 		}
 	}
 	return replay.Verdict{Outcome: finding.Outcome, Findings: []replay.Finding{finding}}
+}
+
+// hostsMainOnStock reports whether a program's own main would run without the exact runtime.
+func (a *app) hostsMainOnStock() bool {
+	return !exact.Active() && slices.ContainsFunc(a.program.Controllers, func(r *host.Registration) bool { return r.Main != nil })
+}
+
+// lastLines returns the end of what was printed, without the times in it.
+func lastLines(output string) (lines []string) {
+	for line := range strings.Lines(output) {
+		lines = append(lines, words.Shorten(stamp.ReplaceAllString(strings.TrimSpace(line), ""), 300))
+	}
+	return lines[max(0, len(lines)-3):]
 }
 
 // busyStack returns the frames of the goroutine that was running.

@@ -110,17 +110,18 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 	}
 	pool := worker.NewPool[job, *explore.Reply](worker.Options{Size: f.workers, Timeout: f.timeout})
 	defer pool.Close()
+	x, err := newExecutor(f.timeout, false)
+	if err != nil {
+		return err
+	}
+	defer x.close()
 
 	var (
 		searches []*explore.Result
 		results  []report.Result
 	)
 	for _, c := range all {
-		options, progress := f.options, newProgress(os.Stderr, c.name(), isTerminal(os.Stderr))
-		options.Progress, options.Found = progress.show, progress.found
-		options.SelfContained = options.SelfContained || c.Bundled
-		search, err := explore.Search(cmd.Context(), exploreExecutor{pool, f.selection}, c.scenario, options)
-		progress.clear()
+		search, err := a.search(cmd.Context(), x, pool, c, f)
 		if err != nil {
 			return err
 		}
@@ -139,6 +140,29 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 		}
 	}
 	return a.concludeSearches(f, searches, results, len(all))
+}
+
+// search explores one scenario, in new processes if what a run leaves behind turns out to matter.
+func (a *app) search(ctx context.Context, x *executor, pool *pool, c chosen, f *exploreFlags) (*explore.Result, error) {
+	executor := exploreExecutor{pool, f.selection, a.hostsMainOnStock()}
+	if !f.fresh {
+		state, err := a.stateThatMatters(ctx, x, c.scenario)
+		if err != nil && ctx.Err() == nil {
+			return nil, err
+		}
+		if executor.flags.fresh = state != nil; state != nil {
+			noteFreshProcesses(c.name(), state)
+		}
+	}
+	options, progress := f.options, newProgress(os.Stderr, c.name(), isTerminal(os.Stderr))
+	options.Progress, options.Found = progress.show, progress.found
+	options.SelfContained = options.SelfContained || c.Bundled
+	search, err := explore.Search(ctx, executor, c.scenario, options)
+	progress.clear()
+	if err == nil && !executor.flags.fresh && ctx.Err() == nil {
+		err = a.withdrawLeftovers(ctx, x, c.scenario, search)
+	}
+	return search, err
 }
 
 func (a *app) concludeSearches(f *exploreFlags, searches []*explore.Result, results []report.Result, wanted int) error {
@@ -195,10 +219,12 @@ func summarise(c chosen, search *explore.Result) report.Result {
 type exploreExecutor struct {
 	pool  *pool
 	flags selection
+	// onStockMain is as in a job.
+	onStockMain bool
 }
 
 func (x exploreExecutor) Workers() int { return x.flags.workers }
 
 func (x exploreExecutor) Do(ctx context.Context, request *explore.Request) (*explore.Reply, error) {
-	return job{Request: *request}.send(ctx, x.pool, x.flags.timeout)
+	return job{Request: *request, Fresh: x.flags.fresh, OnStockMain: x.onStockMain}.send(ctx, x.pool, x.flags.timeout)
 }

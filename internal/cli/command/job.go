@@ -23,6 +23,13 @@ type job struct {
 	Seed     *int64
 	Settings []string
 	Verbose  bool
+	// Order, if set, is the whole job.
+	Order *runner.Order
+	// Fresh has every run made by a new process, within Timeout.
+	Fresh   bool
+	Timeout time.Duration
+	// OnStockMain is set if the program has a sim.Main that can end the process for want of the exact runtime.
+	OnStockMain bool
 }
 
 type pool = worker.Pool[job, *explore.Reply]
@@ -31,12 +38,18 @@ type pool = worker.Pool[job, *explore.Reply]
 func serveJobs(program *runner.Program) {
 	w := explore.NewWorker(program)
 	worker.Serve(func(j job) (*explore.Reply, bool) {
-		reply := j.do(w)
+		if program.Elsewhere = nil; j.Fresh {
+			program.Elsewhere = j.elsewhere()
+		}
+		reply := j.do(program, w)
 		return reply, reply.Retire
 	})
 }
 
-func (j job) do(w *explore.Worker) *explore.Reply {
+func (j job) do(program *runner.Program, w *explore.Worker) *explore.Reply {
+	if j.Order != nil {
+		return j.carry(program)
+	}
 	if j.Source == nil {
 		return w.Do(&j.Request)
 	}
@@ -60,9 +73,10 @@ func (j job) do(w *explore.Worker) *explore.Reply {
 
 // send has a job done. If its process dies, the reply has the verdict on that, and so has the log.
 func (j job) send(ctx context.Context, to *pool, timeout time.Duration) (*explore.Reply, error) {
+	j.Timeout = timeout
 	reply, err := to.Do(ctx, j)
 	if death, died := errors.AsType[*worker.Death](err); died {
-		verdict, err := finishLog(j.LogFile, verdictOfDeath(death, timeout))
+		verdict, err := finishLog(j.LogFile, verdictOfDeath(death, timeout, j.OnStockMain))
 		return &explore.Reply{Verdict: verdict}, err
 	}
 	return reply, err
@@ -86,6 +100,13 @@ func newExecutor(timeout time.Duration, verbose bool) (*executor, error) {
 		options.Output = report.Relay{To: os.Stderr}
 	}
 	return &executor{options, scratch}, nil
+}
+
+// quiet returns the executor for runs whose output nobody has asked for.
+func (x *executor) quiet() *executor {
+	own := *x
+	own.options.Output = nil
+	return &own
 }
 
 func (x *executor) close() { _ = os.RemoveAll(x.scratch) }

@@ -50,7 +50,8 @@ func (a *app) replay(ctx context.Context, path string, timeout time.Duration, ve
 		return err
 	}
 	defer x.close()
-	again, err := x.run(ctx, job{Source: &source{Path: path, Inline: recorded.Header.Scenario}, Verbose: verbose})
+	j := job{Source: &source{Path: path, Inline: recorded.Header.Scenario}, Verbose: verbose, OnStockMain: a.hostsMainOnStock()}
+	again, err := x.runLike(ctx, j, recorded)
 	if err != nil {
 		return err
 	}

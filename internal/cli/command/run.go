@@ -137,6 +137,9 @@ func (a *app) nextCommand(c chosen, f *runFlags) []string {
 	if f.strict {
 		command = append(command, "--strict")
 	}
+	if f.fresh {
+		command = append(command, "--"+freshFlag)
+	}
 	if f.repeat > 1 {
 		command = append(command, "--repeat", strconv.Itoa(f.repeat))
 	}

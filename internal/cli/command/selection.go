@@ -19,6 +19,7 @@ type selection struct {
 	settings []string
 	workers  int
 	timeout  time.Duration
+	fresh    bool
 }
 
 const defaultTimeout = 10 * time.Minute
@@ -28,6 +29,7 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&s.filter, "filter", "", "take only the scenarios whose name matches this `REGEXP`")
 	flags.StringArrayVar(&s.settings, "set", nil, "change a controller's config, as `CONTROLLER.KEY=VALUE`; may be repeated")
 	flags.IntVar(&s.workers, "workers", 0, "use `N` worker processes (default: one for each core)")
+	flags.BoolVar(&s.fresh, freshFlag, false, "make each run in a new process, for a controller with package-level state")
 	addTimeoutFlag(cmd, &s.timeout)
 }
 

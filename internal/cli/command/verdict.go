@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/report/gate"
+	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -25,12 +26,41 @@ type finished struct {
 	err error
 }
 
+// runOne makes sure that what its own earlier runs left in the process is not the reason why a scenario fails.
 func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) finished {
+	r := a.runAndJudge(ctx, x, c, f, nil)
+	outcome := r.result.Outcome
+	if f.fresh || r.log == nil || r.err != nil || outcome == replay.Passed || outcome == replay.Inconclusive ||
+		outcome == replay.Violated && !runner.FollowsOtherRuns(c.scenario) {
+		return r
+	}
+	sc := c.scenario.Clone()
+	if f.seed != nil {
+		sc.Seed = *f.seed
+	}
+	state, err := a.stateThatMatters(ctx, x.quiet(), sc)
+	switch {
+	case err != nil:
+		return finished{err: err}
+	case state == nil:
+		return r
+	case f.repeat > 1: // It asks for just this.
+		return a.runAndJudge(ctx, x, c, f, state)
+	}
+	noteFreshProcesses(c.name(), state)
+	fresh := *f
+	fresh.fresh = true
+	return a.runAndJudge(ctx, x, c, &fresh, nil)
+}
+
+// runAndJudge reports state, if that is set, in place of repeating the run.
+func (a *app) runAndJudge(ctx context.Context, x *executor, c chosen, f *runFlags, state *replay.Finding) finished {
 	if c.err != nil {
 		return finished{result: invalid(c.name(), c.Path, c.err)}
 	}
 	began := time.Now()
 	j := job{Source: &c.source, Seed: f.seed, Settings: c.settings, Verbose: f.verbose}
+	j.Fresh, j.OnStockMain = f.fresh, a.hostsMainOnStock()
 	j.LogFile = f.partialLog()
 	first, err := x.run(ctx, j)
 	if err != nil {
@@ -68,6 +98,8 @@ func (a *app) runOne(ctx context.Context, x *executor, c chosen, f *runFlags) fi
 	defer shared.Close()
 	switch again := x.again(ctx, shared, j, sc.Name); {
 	case r.log == nil:
+	case state != nil:
+		verdict = gate.Withdraw(verdict, *state)
 	case f.repeat > 1:
 		var divergence *replay.Finding
 		if divergence, err = gate.Compare(log, f.repeat-1, again); divergence != nil {
