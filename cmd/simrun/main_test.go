@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,6 +36,8 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// Under nohup the commands would inherit an ignored SIGHUP. One that is handled here is the default for them.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	assets := os.Getenv("KUBEBUILDER_ASSETS")
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
