@@ -118,8 +118,7 @@ type List[S any] struct {
 }
 
 func (o *Object[S]) DeepCopy() *Object[S] {
-	out := &Object[S]{TypeMeta: o.TypeMeta, Status: o.Status}
-	o.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	out := &Object[S]{TypeMeta: o.TypeMeta, ObjectMeta: *o.ObjectMeta.DeepCopy(), Status: o.Status}
 	out.Status.Conditions = slices.Clone(o.Status.Conditions)
 	spec, err := json.Marshal(o.Spec)
 	if err == nil {
@@ -134,8 +133,7 @@ func (o *Object[S]) DeepCopy() *Object[S] {
 func (o *Object[S]) DeepCopyObject() runtime.Object { return o.DeepCopy() }
 
 func (l *List[S]) DeepCopyObject() runtime.Object {
-	out := &List[S]{TypeMeta: l.TypeMeta, Items: make([]Object[S], len(l.Items))}
-	l.ListMeta.DeepCopyInto(&out.ListMeta)
+	out := &List[S]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: make([]Object[S], len(l.Items))}
 	for i := range l.Items {
 		out.Items[i] = *l.Items[i].DeepCopy()
 	}
