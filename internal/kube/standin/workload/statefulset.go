@@ -17,8 +17,21 @@ import (
 
 // StatefulSets is the stand-in for the StatefulSet controller.
 type StatefulSets struct {
-	families[revised]
+	families[members]
 	revisions revisions
+	// claims gives, by key, the pod that each checked claim is for.
+	claims map[string]claimant
+}
+
+// members is what is remembered of one StatefulSet.
+type members struct {
+	revised
+	roster
+}
+
+type claimant struct {
+	roster  *roster
+	ordinal int
 }
 
 // revised remembers which revision a StatefulSet's template is.
@@ -31,7 +44,7 @@ type revised struct {
 
 // NewStatefulSets returns the stand-in.
 func NewStatefulSets(client actor.Client) *StatefulSets {
-	return &StatefulSets{newFamilies[revised](client), newRevisions(actor.StatefulSets, "controller.kubernetes.io/hash")}
+	return &StatefulSets{newFamilies[members](client), newRevisions(actor.StatefulSets, "controller.kubernetes.io/hash"), map[string]claimant{}}
 }
 
 // Observe implements [actor.Actor].
@@ -41,7 +54,18 @@ func (ss *StatefulSets) Observe(change apiserver.Change) {
 	case actor.StatefulSets:
 		ss.observeOwner(change)
 	case actor.Pods:
-		ss.observePod(actor.Sides[*corev1.Pod](change))
+		before, after := actor.Sides[*corev1.Pod](change)
+		was, is := ss.observePod(before, after)
+		if was != nil {
+			was.state.note(before, -1)
+		}
+		if is != nil {
+			is.state.note(after, 1)
+		}
+	case actor.Claims:
+		if of, ok := ss.claims[actor.Key(change.New)]; ok && of.roster.pods[of.ordinal] != nil {
+			of.roster.unchecked[of.ordinal] = true
+		}
 	}
 }
 
@@ -56,7 +80,8 @@ type ordinals struct {
 	current string
 	// The set should have the ordinals from start up to end.
 	start, end int
-	pods       map[int]*corev1.Pod
+	*roster
+	claims map[string]claimant
 }
 
 // Turn implements [actor.Actor].
@@ -82,9 +107,9 @@ func (ss *StatefulSets) Turn(key string) error {
 		if err != nil {
 			return err
 		}
-		f.state = revised{set.Generation, name, cmp.Or(f.state.first, name)}
+		f.state.revised = revised{set.Generation, name, cmp.Or(f.state.first, name)}
 	}
-	o := &ordinals{Client: ss.Client, key: key, set: set, history: h, revised: f.state, current: f.state.update}
+	o := &ordinals{Client: ss.Client, key: key, set: set, history: h, revised: f.state.revised, roster: &f.state.roster, claims: ss.claims, current: f.state.update}
 	if h.named(set.Status.CurrentRevision) != nil {
 		o.current = set.Status.CurrentRevision
 	}
@@ -113,15 +138,6 @@ func ordinalOf(set *appsv1.StatefulSet, pod *corev1.Pod) int {
 	return -1
 }
 
-func (o *ordinals) gather() {
-	o.pods = map[int]*corev1.Pod{}
-	for _, pod := range o.Pods.Owned(o.set.UID) {
-		if n := ordinalOf(o.set, pod); n >= 0 {
-			o.pods[n] = pod
-		}
-	}
-}
-
 func (o *ordinals) revisionOf(pod *corev1.Pod) string {
 	return cmp.Or(pod.Labels[appsv1.StatefulSetRevisionLabel], o.first)
 }
@@ -136,7 +152,7 @@ func (o *ordinals) wanted(n int) bool { return o.start <= n && n < o.end }
 func (o *ordinals) advance() error {
 	ordered := o.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	writes := actor.BurstAmong(o.end - o.start)
-	for n := o.start; n < o.end; n++ {
+	for n := o.sound; n < o.end; n++ {
 		pod := o.pods[n]
 		var err error
 		switch {
@@ -157,6 +173,12 @@ func (o *ordinals) advance() error {
 				return err
 			}
 		}
+		if n == o.sound && o.healthy(pod) {
+			o.sound++
+		}
+	}
+	if o.surplus == 0 {
+		return o.roll()
 	}
 	surplus := slices.DeleteFunc(actor.Sorted(o.pods), o.wanted)
 	firstUnhealthy := slices.IndexFunc(surplus, func(n int) bool { return !o.healthy(o.pods[n]) })
@@ -187,8 +209,8 @@ func (o *ordinals) roll() error {
 	if o.set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 		return nil
 	}
-	for n := o.end - 1; n >= o.start+o.partition(); n-- {
-		pod := o.pods[n]
+	for ; o.rolled > o.start+o.partition(); o.rolled-- {
+		pod := o.pods[o.rolled-1]
 		if pod != nil && actor.Active(pod) && o.revisionOf(pod) != o.update {
 			return deletePod(o.Client, pod)
 		}
@@ -222,11 +244,9 @@ func (o *ordinals) create(n int) error {
 }
 
 func (o *ordinals) pruneHistory() error {
-	inUse := map[string]bool{o.current: true, o.update: true}
-	for _, pod := range o.pods {
-		inUse[o.revisionOf(pod)] = true
-	}
-	return o.history.prune(o.Client, o.set.Spec.RevisionHistoryLimit, func(r *appsv1.ControllerRevision) bool { return inUse[r.Name] })
+	return o.history.prune(o.Client, o.set.Spec.RevisionHistoryLimit, func(r *appsv1.ControllerRevision) bool {
+		return r.Name == o.current || r.Name == o.update || o.at(r.Name, o.labelled) > 0
+	})
 }
 
 func (o *ordinals) report() error {
@@ -234,13 +254,13 @@ func (o *ordinals) report() error {
 		ObservedGeneration: o.set.Generation, CurrentRevision: o.current, UpdateRevision: o.update, Replicas: int32(len(o.pods)),
 		CollisionCount: ptr.To(ptr.Deref(o.set.Status.CollisionCount, 0)), Conditions: o.set.Status.Conditions,
 	}
-	for _, n := range actor.Sorted(o.pods) {
-		pod := o.pods[n]
-		status.ReadyReplicas += count(actor.Ready(pod))
-		status.AvailableReplicas += count(available(o.Client, o.key, pod, o.set.Spec.MinReadySeconds))
-		status.CurrentReplicas += count(pod.DeletionTimestamp == nil && o.revisionOf(pod) == o.current)
-		status.UpdatedReplicas += count(pod.DeletionTimestamp == nil && o.revisionOf(pod) == o.update)
+	for _, n := range actor.Sorted(o.warming) {
+		if available(o.Client, o.key, o.warming[n], o.set.Spec.MinReadySeconds) {
+			delete(o.warming, n)
+		}
 	}
+	status.ReadyReplicas, status.AvailableReplicas = o.ready, o.ready-int32(len(o.warming))
+	status.CurrentReplicas, status.UpdatedReplicas = o.at(o.current, o.staying), o.at(o.update, o.staying)
 	if all := int32(o.end - o.start); o.set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType &&
 		status.UpdatedReplicas >= all && status.ReadyReplicas >= all {
 		status.CurrentRevision, status.CurrentReplicas = o.update, status.UpdatedReplicas

@@ -52,10 +52,11 @@ func (o *ordinals) claimOwner(n int) []metav1.OwnerReference {
 
 // applyRetention gives the claims of existing pods their owners. The garbage collector does the rest.
 func (o *ordinals) applyRetention() error {
+	unchecked := actor.Sorted(o.unchecked)
 	for i := range o.set.Spec.VolumeClaimTemplates {
-		for _, n := range actor.Sorted(o.pods) {
-			_, claim := o.claimOf(&o.set.Spec.VolumeClaimTemplates[i], n)
-			if claim == nil {
+		for _, n := range unchecked {
+			name, claim := o.claimOf(&o.set.Spec.VolumeClaimTemplates[i], n)
+			if o.claims[o.set.Namespace+"/"+name] = (claimant{o.roster, n}); claim == nil {
 				continue
 			}
 			refs := slices.DeleteFunc(slices.Clone(claim.OwnerReferences), func(ref metav1.OwnerReference) bool {
@@ -77,5 +78,6 @@ func (o *ordinals) applyRetention() error {
 			}
 		}
 	}
+	clear(o.unchecked)
 	return nil
 }
