@@ -19,6 +19,8 @@ type Reach struct {
 	Inert  []string `json:"inert,omitempty"`
 	// Unstruck lists the calls of the plain run that no fault or hold hit.
 	Unstruck []string `json:"unstruck,omitempty"`
+	// EveryLineBy is the run by which each of those calls had met each kind of fault that fits it, or 0.
+	EveryLineBy int `json:"everyLineBy,omitempty"`
 }
 
 // reached collects a [Reach].
@@ -28,12 +30,15 @@ type reached struct {
 	// calls names the calls of the plain run by their selectors.
 	calls  map[scenarios.Call]string
 	struck map[string]bool
+	// unmet holds the kinds of fault, each with a call's name, that the sweep has yet to bring about.
+	unmet       map[[2]string]bool
+	everyLineBy int
 }
 
 func newReached(sites []site) *reached {
-	r := &reached{outputs: map[string][]string{}, calls: map[scenarios.Call]string{}, struck: map[string]bool{}}
+	r := &reached{outputs: map[string][]string{}, calls: map[scenarios.Call]string{}, struck: map[string]bool{}, unmet: map[[2]string]bool{}}
 	for _, at := range sites {
-		if call := at.Call; call != nil && (call.Verb != "list" || call.Reconciler != "" || at.Source != "") {
+		if call := at.Call; call != nil && !at.routine() {
 			name := scenarios.Call{Service: call.Service, Verb: call.Verb, Resource: call.Resource, Subresource: call.Subresource}.String()
 			if r.calls[*call] = name; at.Source != "" {
 				r.calls[*call] += " at " + at.Source
@@ -43,10 +48,26 @@ func newReached(sites []site) *reached {
 	return r
 }
 
-func (r *reached) note(c candidate, reply *Reply) {
+// await is told the sweep.
+func (r *reached) await(sweep []candidate) {
+	for _, c := range sweep {
+		for _, one := range c.moves {
+			if call := callOf(one.departure); call != nil && r.calls[*call] != "" {
+				r.unmet[[2]string{one.kind, r.calls[*call]}] = true
+			}
+		}
+	}
+}
+
+func (r *reached) note(run int, c candidate, reply *Reply) {
 	for _, one := range c.moves {
 		if call := callOf(one.departure); call != nil && c.world == nil && reply.Verdict.Stats.FaultsIdle == 0 {
 			r.struck[r.calls[*call]] = true
+			if pair := [2]string{one.kind, r.calls[*call]}; r.unmet[pair] {
+				if delete(r.unmet, pair); len(r.unmet) == 0 {
+					r.everyLineBy = run
+				}
+			}
 		}
 	}
 	if c.world == nil || len(c.moves) > 0 || len(c.world.variations) > 1 || reply.Verdict.Outcome == replay.Invalid {
@@ -76,6 +97,7 @@ func (r *reached) result() (reach Reach) {
 	}
 	names := slices.Compact(slices.Sorted(maps.Values(r.calls)))
 	reach.Unstruck = slices.DeleteFunc(names, func(name string) bool { return r.struck[name] })
+	reach.EveryLineBy = r.everyLineBy
 	return reach
 }
 
@@ -95,6 +117,9 @@ func (r Reach) lines() []string {
 		if text != "" {
 			lines = append(lines, part.lead+": "+text)
 		}
+	}
+	if r.EveryLineBy > 0 {
+		lines = append(lines, fmt.Sprintf("every call had met each kind of fault by run %d", r.EveryLineBy))
 	}
 	return lines
 }

@@ -139,6 +139,7 @@ func (s *search) run(ctx context.Context, space *space) error {
 		}
 	}
 	s.result.Sweep = len(s.sweep)
+	s.reached.await(s.sweep)
 	for size := firstGeneration; !s.over(ctx); size = min(2*size, largestGeneration) {
 		generation, swept := s.plan(min(size, s.options.Runs-s.result.Runs))
 		if len(generation) == 0 {
@@ -250,7 +251,7 @@ func (s *search) report(phase string) {
 // take counts one run, learns from it, and keeps it if it failed or warned in a new way.
 func (s *search) take(c candidate, reply *Reply) error {
 	s.count(c, reply.Verdict)
-	s.reached.note(c, reply)
+	s.reached.note(s.result.Runs, c, reply)
 	if c.world == nil {
 		s.mutator.learn(c.moves, reply, reply.Verdict.Outcome == replay.Passed)
 	} else if s.worlds.learn(c, reply); reply.Verdict.Outcome == replay.Inconclusive && deciding(reply.Verdict).Name != "hang" {

@@ -77,6 +77,11 @@ func (s site) resource() string {
 	return ""
 }
 
+// routine reports whether a site is mostly the simulator's or client-go's affair.
+func (s site) routine() bool {
+	return s.StandIn != nil || s.Call != nil && s.Call.Verb == "list" && s.Call.Reconciler == "" && s.Source == ""
+}
+
 // shape is equal for sites that are probably the same line of a controller.
 func (s site) shape() string {
 	parts := []string{s.controller(), s.resource()}

@@ -20,8 +20,9 @@ const (
 )
 
 // sweep lists every single departure from the plain run, and each lost reply together with a lag of
-// its watch event. A small budget should cover each kind and each line of a controller, so repeats
-// and second-choice codes and lengths come later, and within a rank the kinds take turns.
+// its watch event. A small budget should cover each kind and each line of a controller, so each
+// line meets each kind once, then once after each step. Repeats and second-choice codes and lengths
+// come later, and within a rank the kinds take turns.
 func (s *space) sweep(sites []site) [][]move {
 	type ranked struct {
 		moves      []move
@@ -40,12 +41,15 @@ func (s *space) sweep(sites []site) [][]move {
 			turns[kind][rank]++
 		}
 	}
+	met := map[[3]string]bool{}
 	for _, at := range sites {
 		for _, kind := range siteKinds {
 			for choice, departure := range kind.at(s, at) {
-				rank := at.Repeat + 3*choice
-				if at.StandIn != nil || at.Call != nil && at.Call.Reconciler == "" && at.Call.Verb == "list" {
-					rank += 2 // these are mostly the simulator's and client-go's affair
+				rank := 1 + at.Repeat + 3*choice
+				if line := [3]string{kind.name, at.shape(), at.Source}; at.routine() {
+					rank += 2
+				} else if !met[line] {
+					met[line], rank = true, 0
 				}
 				add(rank, move{kind.name, departure})
 			}
@@ -53,7 +57,11 @@ func (s *space) sweep(sites []site) [][]move {
 		if at.Echo != nil {
 			// In the plain schedule the watch event beats the retry, which hides what a lost reply can do.
 			lag := holds(site{Watch: at.Echo}, s.durations[0])[0]
-			add(at.Repeat, move{"loseReply", s.lostReplies(at)[0]}, move{"lag", lag})
+			rank := 1 + at.Repeat
+			if line := [3]string{"echo", at.shape(), at.Source}; !met[line] {
+				met[line], rank = true, 0
+			}
+			add(rank, move{"loseReply", s.lostReplies(at)[0]}, move{"lag", lag})
 		}
 	}
 	for _, departure := range s.slowdowns(sites) {
