@@ -129,6 +129,7 @@ type engine struct {
 	settling *settle.Tracker
 	faults   faults
 	settles  settleCount
+	leaders  []*leader
 
 	// stopped is set when the run's outcome is known, and closing once it has stopped logging.
 	stopped, closing bool

@@ -76,6 +76,7 @@ func (e *engine) arm(f *fault, nth, times int) *fault {
 		f.times = math.MaxInt
 	}
 	e.faults.armed = append(e.faults.armed, f)
+	e.stirLeaders(nil)
 	return f
 }
 

@@ -65,6 +65,7 @@ func (e *engine) record(event *replay.Event, changes []apiserver.Change) {
 		event.Changes[i] = logged
 	}
 	e.judged(event)
+	e.stirLeaders(event)
 	for _, change := range changes {
 		e.publish(change, event.Seq)
 		e.tellNetwork(change)

@@ -28,6 +28,9 @@ func (e *engine) admit(c *call) {
 		c.pass.calls, c.pass.distinct = 0, nil
 	}
 	wait := c.latency()
+	if c.isLease() && e.renewBefore(c) {
+		wait += callLatency
+	}
 	if now := e.now(); !e.stepping && !e.closing && !c.fillsCache() && !c.isLease() && !p.settingUp.Load() {
 		c.awaitsSteps = true
 		wait += warmUp - now
@@ -190,6 +193,7 @@ func (e *engine) count(c *call, logged *replay.Call) {
 	if e.stats.Calls++; e.stats.Calls > e.limits.calls {
 		e.inconclusive("limit", "reached limits.calls, %d calls", e.limits.calls)
 	}
+	e.stopSpin()
 	if logged.Writes() && !kinds.Incidental(logged.Ref.Resource) {
 		e.writes++
 	}

@@ -99,3 +99,16 @@ func (e *engine) await(within time.Duration, met func() bool) (late bool) {
 	}
 	return false
 }
+
+// stopSpin ends a run in which a loop that converges lets by would use up limits.calls before the
+// cluster could settle. Getting there takes minutes. A format 1 file is given the chance that it ends.
+func (e *engine) stopSpin() {
+	spin, ok := e.settling.Spinning()
+	if !ok || e.Scenario.Version < 2 && !e.Scenario.Generated {
+		return
+	}
+	if lasted := spin.Until - spin.Since; float64(spin.Writes)*e.limits.quiet.Seconds() > float64(e.limits.calls)*lasted.Seconds() {
+		e.inconclusive("limit", "%s was written %d times in %s, which would reach limits.calls before the cluster settles; fix the loop, or shorten settle.quiet",
+			spin.Object, spin.Writes, lasted)
+	}
+}

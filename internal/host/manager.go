@@ -65,7 +65,10 @@ func (r *Registration) newManager(
 	if checkNames {
 		hosted.names = &sync.Map{}
 	}
-	return hosted, nil
+	if lock, ok := options.LeaderElectionResourceLockInterface.(*restingLock); ok {
+		err = inner.Add(lock)
+	}
+	return hosted, err
 }
 
 // Start ends the set-up, and runs the manager.

@@ -100,7 +100,7 @@ func (r *Registration) fixLeaderElection(options *manager.Options, env *Env, con
 	leaderConfig := rest.CopyConfig(config)
 	leaderConfig.Timeout = max(options.RenewDeadline.Round(time.Millisecond)/2, time.Second)
 	leases, err := coordinationv1.NewForConfig(leaderConfig)
-	options.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
+	options.LeaderElectionResourceLockInterface = &restingLock{process: env.process, LeaseLock: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{
 			Namespace: cmp.Or(options.LeaderElectionNamespace, env.namespace, metav1.NamespaceDefault),
 			Name:      cmp.Or(options.LeaderElectionID, r.Name),
@@ -108,7 +108,7 @@ func (r *Registration) fixLeaderElection(options *manager.Options, env *Env, con
 		Client:     leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%d", r.Name, env.process.Life())},
 		Labels:     options.LeaderElectionLabels,
-	}
+	}}
 	return err
 }
 

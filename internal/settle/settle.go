@@ -50,6 +50,8 @@ type Tracker struct {
 	// looping names an object past idleRewrites. runaway is set past anyRewrites.
 	looping string
 	runaway bool
+	spins   map[replay.Ref]Spin
+	spin    Spin
 	// waivers are those of converges.
 	waivers    match.Waivers
 	heartbeats match.Heartbeats
@@ -129,6 +131,9 @@ func (s *Tracker) noteChange(events []*replay.Event, event *replay.Event, change
 		return
 	}
 	if s.isHeartbeat(event, change, false) {
+		if event.Hosted() {
+			s.noteSpin(event, change.Ref)
+		}
 		return
 	}
 	s.changedAt, s.timed = now, s.timed[:0]

@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/reconsim/reconsim/internal/runtime/exact"
+	"github.com/reconsim/reconsim/internal/runtime/queuemetrics"
 )
 
 // Settings are the process-wide things that a run takes over, and gives back afterwards.
@@ -70,7 +71,10 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 	gates := features.FeatureGates()
 	features.ReplaceFeatureGates(orderedLists{gates})
 
+	restoreMetrics := queuemetrics.Suspend()
+
 	return func() {
+		restoreMetrics()
 		features.ReplaceFeatureGates(gates)
 		wait.NeverStop = neverStop
 		utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash = errorHandlers, panicHandlers, reallyCrash
