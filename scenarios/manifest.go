@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -65,7 +64,7 @@ func (l *loader) manifestFile(data []byte) ([]Manifest, error) {
 	return manifests, nil
 }
 
-// appendManifests reads a manifest, a List, {file: glob}, or a list of those.
+// appendManifests reads a manifest, a List, an entry that names files, or a list of those.
 func (l *loader) appendManifests(manifests []Manifest, n *yamlfile.Node) ([]Manifest, error) {
 	kind, items := yamlfile.Lookup(n, "kind"), yamlfile.Lookup(n, "items")
 	switch {
@@ -79,8 +78,9 @@ func (l *loader) appendManifests(manifests []Manifest, n *yamlfile.Node) ([]Mani
 		return manifests, nil
 	case !yamlfile.IsMapping(n):
 		return nil, l.Errorf(n, "expected a Kubernetes object or {file: PATH}, not %s", yamlfile.Describe(n))
-	case kind == nil && l.files != nil && yamlfile.Lookup(n, "file") != nil:
-		return l.appendFiles(manifests, n)
+	case kind == nil && l.files != nil && (yamlfile.Lookup(n, "file") != nil || yamlfile.Lookup(n, "kustomize") != nil):
+		found, err := l.entry(n)
+		return append(manifests, found...), err
 	case kind != nil && items != nil && strings.HasSuffix(kind.Value, "List") && yamlfile.Lookup(yamlfile.Lookup(n, "metadata"), "name") == nil:
 		return l.appendItems(manifests, n, strings.TrimSuffix(kind.Value, "List"), items)
 	}
@@ -105,44 +105,4 @@ func (l *loader) appendItems(manifests []Manifest, list *yamlfile.Node, kind str
 		}
 	}
 	return all, err
-}
-
-func (l *loader) appendFiles(manifests []Manifest, n *yamlfile.Node) ([]Manifest, error) {
-	var entry struct {
-		File   string `json:"file"`
-		Module string `json:"module,omitempty"`
-	}
-	if err := l.Struct("a file entry", n, &entry); err != nil {
-		return nil, err
-	}
-	from := l.Path
-	if entry.Module != "" {
-		folder, err := yamlfile.ModuleFolder(l.Path, entry.Module)
-		if err != nil {
-			return nil, l.Errorf(n, "%w", err)
-		}
-		from = filepath.Join(folder, "go.mod")
-	}
-	names, err := l.files.Match(from, entry.File)
-	if err != nil {
-		return nil, l.Errorf(n, "%w", err)
-	}
-	before := len(manifests)
-	for _, name := range names {
-		data, err := l.files.Read(name)
-		if err != nil {
-			return nil, l.Errorf(n, "%w", err)
-		}
-		file := newLoader(nil, name)
-		file.Letters = l.Letters
-		found, err := file.manifestFile(data)
-		if err != nil {
-			return nil, fmt.Errorf("%w (read for %s)", err, l.At(n))
-		}
-		manifests = append(manifests, found...)
-	}
-	if len(manifests) == before {
-		return nil, l.Errorf(n, "%q holds no objects", entry.File)
-	}
-	return manifests, nil
 }

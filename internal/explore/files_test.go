@@ -48,6 +48,23 @@ func TestShrunkFileRefersToItsParentsFiles(t *testing.T) {
 	}
 }
 
+func TestShrunkFileRefersToItsParentsKustomization(t *testing.T) {
+	t.Chdir(t.TempDir())
+	_, objects, _ := strings.Cut(cluster, "objects:\n")
+	put(t, "config/install.yaml", "apiVersion: v1\nkind: List\nitems:\n"+objects)
+	put(t, "config/kustomization.yaml", "resources: [install.yaml]")
+	put(t, "parent.yaml", "version: 1\ncontrollers: [widgets]\nobjects: [{kustomize: config, without: [Node/b]}]\n"+
+		"steps: [{apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}}]\n"+onlyErrors)
+	options := explore.Options{FailFast: true, Out: "out"}
+	result, err := explore.Search(t.Context(), explore.InProcess(widgets(careless)), faultsOnly(load(t, "parent.yaml")), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := filesIn(t, "out")[filepath.Base(result.Failures[0].File)]; !strings.Contains(text, "{kustomize: ../config, without: [Node/b]}") {
+		t.Errorf("the file is:\n%s", text)
+	}
+}
+
 func TestEditedFileIsNeverOverwritten(t *testing.T) {
 	options := explore.Options{FailFast: true, Out: t.TempDir()}
 	find := func() *explore.Result {

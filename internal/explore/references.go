@@ -13,8 +13,11 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// reference is a file entry of a scenario, or one of the files that an entry's folder or glob stands for.
+// reference is an entry of a scenario, or one of the files that an entry's folder or glob stands for.
 type reference struct {
+	// key is "file" or "kustomize".
+	key     string
+	without []string
 	// pattern is relative to the module's root if there is a module, and otherwise to folder.
 	module, folder, pattern string
 	manifests               []scenarios.Manifest
@@ -35,8 +38,14 @@ func referencesOf(path string) (found []reference) {
 			return
 		}
 		seen[n] = true
-		if file := yamlfile.Lookup(n, "file"); file != nil && yamlfile.IsScalar(file) {
-			found = append(found, readEntry(files, path, cmp.Or(yamlfile.Lookup(n, "module"), &yamlfile.Node{}).Value, file.Value)...)
+		for _, key := range []string{"file", "kustomize"} {
+			if pattern := yamlfile.Lookup(n, key); pattern != nil && yamlfile.IsScalar(pattern) {
+				entry := reference{key: key, pattern: pattern.Value, module: cmp.Or(yamlfile.Lookup(n, "module"), &yamlfile.Node{}).Value}
+				for _, item := range cmp.Or(yamlfile.Lookup(n, "without"), &yamlfile.Node{}).Content {
+					entry.without = append(entry.without, item.Value)
+				}
+				found = append(found, readEntry(files, path, entry)...)
+			}
 		}
 		for _, child := range n.Content {
 			visit(child)
@@ -51,26 +60,37 @@ func referencesOf(path string) (found []reference) {
 }
 
 // readEntry returns an entry as it is written, and then each of its files.
-func readEntry(files *yamlfile.Files, from, module, pattern string) []reference {
-	if module != "" {
-		folder, err := yamlfile.ModuleFolder(from, module)
+func readEntry(files *yamlfile.Files, from string, whole reference) []reference {
+	if whole.module != "" {
+		folder, err := yamlfile.ModuleFolder(from, whole.module)
 		if err != nil {
 			return nil
 		}
 		from = filepath.Join(folder, "go.mod")
 	}
-	names, err := files.Match(from, pattern)
+	whole.folder = filepath.Dir(from)
+	if whole.key == "kustomize" || whole.without != nil {
+		text, _ := json.Marshal(&scenarios.Scenario{Objects: []scenarios.Manifest{whole.entry(whole.folder, false)}})
+		alone, err := scenarios.Parse(text, from)
+		if err != nil {
+			return nil
+		}
+		whole.manifests = alone.Objects
+		return []reference{whole}
+	}
+	names, err := files.Match(from, whole.pattern)
 	if err != nil {
 		return nil
 	}
-	all := []reference{{module: module, folder: filepath.Dir(from), pattern: pattern}}
+	all := []reference{whole}
 	for _, name := range names {
-		one := reference{module: module, folder: filepath.Dir(from), pattern: name}
+		one := whole
+		one.pattern = name
 		data, err := files.Read(name)
 		if err == nil {
 			one.manifests, err = scenarios.ParseManifests(data, name)
 		}
-		if err == nil && !filepath.IsAbs(pattern) {
+		if err == nil && !filepath.IsAbs(whole.pattern) {
 			one.pattern, err = filepath.Rel(one.folder, name)
 		}
 		if err != nil {
@@ -83,17 +103,19 @@ func readEntry(files *yamlfile.Files, from, module, pattern string) []reference 
 
 // entry gives the reference as a file in a folder must write it. byModule keeps the name of its module.
 func (r reference) entry(folder string, byModule bool) scenarios.Manifest {
+	fields, path := scenarios.Fields{}, r.pattern
 	if r.module != "" && byModule {
-		return scenarios.Manifest{Fields: scenarios.Fields{"module": r.module, "file": filepath.ToSlash(r.pattern)}}
-	}
-	path := r.pattern
-	if !filepath.IsAbs(path) {
+		fields["module"] = r.module
+	} else if !filepath.IsAbs(path) {
 		path = filepath.Join(resolved(r.folder), path)
 		if relative, err := filepath.Rel(resolved(folder), path); err == nil {
 			path = relative
 		}
 	}
-	return scenarios.Manifest{Fields: scenarios.Fields{"file": filepath.ToSlash(path)}}
+	if fields[r.key] = filepath.ToSlash(path); r.without != nil {
+		fields["without"] = r.without
+	}
+	return scenarios.Manifest{Fields: fields}
 }
 
 func resolved(path string) string {

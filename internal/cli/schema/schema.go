@@ -55,11 +55,12 @@ func JSON() ([]byte, error) {
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a place for anchors."}}
 	root.Defs = map[string]*jsonschema.Schema{
 		"step": {AnyOf: []*jsonschema.Schema{{Enum: []any{"settle"}}, step}},
-		"manifest": {Type: "object", Description: "A Kubernetes object, or {file: PATH} with a path or glob relative to this file, or to the Go module named beside it.", AnyOf: []*jsonschema.Schema{
-			{Required: []string{"apiVersion", "kind"}},
-			{Required: []string{"file"}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
-				Properties: map[string]*jsonschema.Schema{"file": {Type: "string"}, "module": {Type: "string"}}},
-		}},
+		"manifest": {
+			Type: "object",
+			Description: "A Kubernetes object, {file: PATH} with a path or glob, or {kustomize: FOLDER}. " +
+				"Paths are relative to this file, or to the Go module named beside them.",
+			AnyOf: []*jsonschema.Schema{{Required: []string{"apiVersion", "kind"}}, entry("file"), entry("kustomize")},
+		},
 	}
 	return json.MarshalIndent(root, "", "  ")
 }
@@ -73,6 +74,16 @@ func schemaOf[T any](forms writtenForms) *jsonschema.Schema {
 		panic(err) // a scenario type that JSON cannot hold: no input leads here
 	}
 	return schema
+}
+
+// entry is the form that stands for the objects in files.
+func entry(key string) *jsonschema.Schema {
+	return &jsonschema.Schema{
+		Required: []string{key}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+		Properties: map[string]*jsonschema.Schema{
+			key: {Type: "string"}, "module": {Type: "string"}, "without": {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
+		},
+	}
 }
 
 func definition(name string) *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/$defs/" + name} }

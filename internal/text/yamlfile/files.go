@@ -32,6 +32,12 @@ type Files struct {
 // NewFiles returns a reader of files in fsys.
 func NewFiles(fsys fs.FS) *Files { return &Files{fsys: fsys, left: maxSize} }
 
+// OnDisk reports whether the files are those of [Disk].
+func (f *Files) OnDisk() bool {
+	_, onDisk := f.fsys.(disk)
+	return onDisk
+}
+
 // Read returns a file's content.
 func (f *Files) Read(name string) ([]byte, error) {
 	file, err := f.fsys.Open(name)
