@@ -1,5 +1,5 @@
-// Command simrun runs scenarios against reconsim's bundled controllers. For your own
-// controllers, "simrun init" writes a main like this one.
+// Command simrun runs scenarios against reconsim's bundled controllers. In a project that
+// "simrun init" has set up, it builds that project's controllers and hands over to them.
 package main
 
 import (

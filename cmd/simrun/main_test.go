@@ -18,6 +18,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/internal/testing/bundled"
+	"github.com/reconsim/reconsim/sim"
 	"github.com/reconsim/reconsim/sim/cli"
 )
 
@@ -26,6 +27,8 @@ func TestMain(m *testing.M) {
 		"simrun": main,
 		// own is a user's simrun, with controllers that misbehave.
 		"own": func() { cli.Main(append(bundled.Options(), misbehaving()...)...) },
+		// shop stands for what simrun builds in a project.
+		"shop": func() { cli.Main(sim.Main("operator", shopMain)) },
 	})
 }
 

@@ -18,8 +18,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/reconsim/reconsim/internal/cli/project"
 	"github.com/reconsim/reconsim/internal/cli/worker"
 	"github.com/reconsim/reconsim/internal/runner"
+	"github.com/reconsim/reconsim/internal/text/kustomize"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -30,15 +32,20 @@ const modulePath = "github.com/reconsim/reconsim"
 type app struct {
 	program *runner.Program
 	// self is how the user would start this program again.
-	self  []string
-	out   *output
-	color bool
+	self []string
+	// args is the command line. handedOver is set if it came from the installed simrun.
+	args       []string
+	handedOver bool
+	stockGo    bool
+	out        *output
+	color      bool
 	// exitCode counts if the command returns no error. An error is invalid input.
 	exitCode int
 }
 
 // Main runs the command line in os.Args, and returns the exit code.
 func Main(program *runner.Program) int {
+	kustomize.Quiet = true
 	if worker.IsChild() {
 		serveJobs(program)
 	}
@@ -54,6 +61,10 @@ func Main(program *runner.Program) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	a := &app{program: program, self: selfCommand(), out: &output{w: os.Stdout}, color: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""}
+	var name []string
+	if name, a.args = project.HandedOver(); name != nil {
+		a.self, a.handedOver = name, true
+	}
 	err := a.root().ExecuteContext(ctx)
 	if !errors.Is(a.out.err, syscall.EPIPE) {
 		err = errors.Join(err, a.out.err)
@@ -72,20 +83,26 @@ func Main(program *runner.Program) int {
 }
 
 func (a *app) root() *cobra.Command {
-	root := a.runCommand()
-	root.Use = "simrun [flags] FILE|DIR..."
+	root := a.inProject(a.runCommand())
+	root.Use = "simrun [flags] [FILE|DIR...]"
 	root.Long = `simrun runs Kubernetes controllers in a simulated cluster, on virtual time, the same way every time.
+
+In an operator's repository, start with "simrun init". From then on simrun builds that operator,
+and takes its scenarios when none is named.
 
 Exit codes: 0 passed, 1 violated, 2 invalid input, 3 inconclusive, 4 nondeterministic.`
 	root.Version = version()
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(a.out)
+	root.SetArgs(a.args)
+	root.PersistentFlags().BoolVar(&a.stockGo, stockGoFlag, false, "build a project's controllers on stock Go, not on the exact runtime")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.runCommand(), a.exploreCommand(), a.replayCommand(), a.showCommand(), a.serveCommand(),
-		a.testCommand(), a.buildCommand(), a.initCommand(), a.listCommand(), a.validateCommand(), a.schemaCommand(), a.versionCommand())
+	root.AddCommand(a.inProject(a.runCommand()), a.inProject(a.exploreCommand()), a.inProject(a.validateCommand()))
+	root.AddCommand(a.replayCommand(), a.showCommand(), a.serveCommand(), a.testCommand(), a.buildCommand(),
+		a.initCommand(), a.listCommand(), a.schemaCommand(), a.versionCommand())
 	return root
 }
 

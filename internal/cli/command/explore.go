@@ -31,15 +31,16 @@ type exploreFlags struct {
 func (a *app) exploreCommand() *cobra.Command {
 	var f exploreFlags
 	cmd := &cobra.Command{
-		Use:   "explore [flags] FILE|DIR...",
+		Use:   "explore [flags] [FILE|DIR...]",
 		Short: "Search around scenarios for a failure, and shrink it",
 		Long: `Search around scenarios for a failure: first a sweep of single faults, then random combinations.
 Each finding is announced when it is seen. After the search it is shrunk, and written to --out as a scenario and its log.
 Ctrl-C ends the search and keeps what it has found.`,
-		Example: `  simrun explore maintenance-drain
+		Example: `  simrun explore
+  simrun explore maintenance-drain
   simrun explore scenarios --time 10m --out failures
   simrun explore scenarios --runs 100000 --shard 2/8`,
-		Args:              arguments(1, -1),
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: a.completeScenarios,
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.explore(cmd, args, &f) },
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reconsim/reconsim/internal/cli/scaffold"
 	"github.com/reconsim/reconsim/internal/runtime/exact/overlay"
 )
 
@@ -20,7 +19,7 @@ func (a *app) testCommand() *cobra.Command {
 then follow the seed, and time passes while goroutines wait for a mutex. Other code behaves as before.
 The first use compiles every package again. The exit code is that of go test.`,
 		Example: `  simrun test ./...
-  simrun test -run TestOperator -count=1 ./test/simulation`,
+  simrun test -run TestSimulation -count=1 ./cmd`,
 	})
 }
 
@@ -54,26 +53,5 @@ func (a *app) withExactRuntime(verb string, cmd *cobra.Command) *cobra.Command {
 		}
 		return err
 	}
-	return cmd
-}
-
-func (a *app) initCommand() *cobra.Command {
-	options := scaffold.Options{Dir: ".", Out: a.out}
-	cmd := &cobra.Command{
-		Use:   "init [flags] [DIR]",
-		Short: "Give a kubebuilder project its first simulation",
-		Long: `Find a kubebuilder project's reconcilers, webhooks, CRDs and samples, and write a test, a starter
-scenario and a simrun with those controllers linked in. No file is overwritten; go.mod gains reconsim.`,
-		Example: `  simrun init
-  go test ./test/simulation`,
-		Args: arguments(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				options.Dir = args[0]
-			}
-			return scaffold.Init(cmd.Context(), options)
-		},
-	}
-	cmd.Flags().StringVar(&options.Reconsim, "reconsim", "", "the `VERSION` of reconsim to require, or the folder of a checkout (default: this one)")
 	return cmd
 }

@@ -81,12 +81,12 @@ func (a *app) listScenarios(indent string, entries []*entry) (err error) {
 
 func (a *app) validateCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "validate FILE|DIR...",
+		Use:   "validate [FILE|DIR...]",
 		Short: "Check scenarios without running them",
 		Long: `Check scenarios without running them: their form, their objects, and that the controllers,
 invariants and kinds that they name exist.`,
 		Example:           "  simrun validate scenarios",
-		Args:              arguments(1, -1),
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: a.completeScenarios,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			entries, err := a.find(cmd, args)

@@ -41,6 +41,9 @@ func (a *app) replay(ctx context.Context, path string, timeout time.Duration, ve
 	if err != nil {
 		return hintAtPartial(path, err)
 	}
+	if err := a.handOverReplay(ctx, path, recorded.Header); err != nil {
+		return err
+	}
 	if recorded.Header.Runtime == "exact" && !exact.Active() {
 		return fmt.Errorf("%s needs the exact runtime, on which it was recorded, and this simrun has the stock one.\n"+
 			"Build one that has it, with \"simrun build -o simrun-exact ./cmd/simrun\"; tests get it from \"simrun test\"", path)

@@ -31,7 +31,7 @@ func (a *app) runCommand() *cobra.Command {
 		seed int64
 	)
 	cmd := &cobra.Command{
-		Use:   "run [flags] FILE|DIR...",
+		Use:   "run [flags] [FILE|DIR...]",
 		Short: "Run scenarios as they are written",
 		Long: `Run scenarios as they are written: files, all those under a folder, or bundled ones by name.
 A failure is run again before it is reported. "run" may be left out.`,
@@ -39,7 +39,7 @@ A failure is run again before it is reported. "run" may be left out.`,
   simrun maintenance-drain --set maintenance.defect=drain-error-is-hard --html failure.html
   simrun scenarios --junit report.xml --out failures
   simrun explore scenarios --time 1m`,
-		Args:              arguments(1, -1),
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: a.completeScenarios,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("seed") {

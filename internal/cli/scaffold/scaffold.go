@@ -1,154 +1,165 @@
-// Package scaffold gives a kubebuilder project its first simulation: a package that
-// registers its controllers, a test, a starter scenario and a simrun of its own.
-// It creates files and never replaces one.
+// Package scaffold gives an operator its first simulation: a starter scenario that refers to the
+// project's own manifests, and a test that runs its real main. It learns the project from
+// those manifests, and never replaces a file.
 package scaffold
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"go/format"
 	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"text/template"
 
+	"github.com/reconsim/reconsim/internal/cli/project"
 	"github.com/reconsim/reconsim/internal/text/wholefile"
 	"github.com/reconsim/reconsim/internal/text/words"
+	"github.com/reconsim/reconsim/replay"
 )
 
 const (
-	packageDir  = "test/simulation"
-	scenarioDir = packageDir + "/scenarios"
+	starterFile    = project.ScenarioDir + "/starter.yaml"
+	controllerName = "operator"
 )
 
-//go:embed templates
-var templateFiles embed.FS
-
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"quote":        strconv.Quote,
-	"fromScenario": func(path string) string { return strconv.Quote("../../../" + path) },
-}).ParseFS(templateFiles, "templates/*"))
-
-var outputs = []struct{ path, template string }{
-	{packageDir + "/controllers.go", "controllers.go.tmpl"},
-	{packageDir + "/simulation_test.go", "test.go.tmpl"},
-	{scenarioDir + "/starter.yaml", "starter.yaml.tmpl"},
-	{"cmd/simrun/main.go", "main.go.tmpl"},
-}
-
-// Options configure [Init].
+// Options configure [Init]. Paths are relative to the working folder.
 type Options struct {
 	// Dir holds the project's go.mod.
 	Dir string
+	// Manifests, Samples, Main and Deployment replace the search for each.
+	Manifests, Samples []string
+	Main, Deployment   string
 	// Reconsim is the version to require, or the folder of a checkout to use in its place.
 	Reconsim string
+	Build    project.BuildOptions
 	// Out receives a line for each thing that is done.
 	Out io.Writer
 }
 
-// project is what is known of the user's project. The templates read it.
-type project struct {
+// setup is one run of [Init]. Its own paths are relative to Dir.
+type setup struct {
 	Options
-	Module string
-	code
-	manifests
+	module goMod
+	// starter is nil if the project has one already.
+	starter *starter
 }
 
-// Init writes the files that the project lacks, and adds reconsim to its go.mod.
-func Init(ctx context.Context, options Options) error {
-	p := &project{Options: options}
-	module, err := p.readModule(ctx)
+// Init writes the files that the project lacks, adds reconsim to its go.mod, and runs the starter.
+// The outcome is the starter's, but never a pass if the operator did nothing.
+func Init(ctx context.Context, options Options) (replay.Outcome, error) {
+	s := &setup{Options: options}
+	if err := s.write(ctx); err != nil {
+		return replay.Invalid, err
+	}
+	simrun, err := project.Project{Dir: s.Dir}.Build(ctx, s.Build)
 	if err != nil {
+		return replay.Invalid, errors.Join(err, s.explainBuild(ctx))
+	}
+	return s.try(ctx, simrun.Command)
+}
+
+// write makes every choice before it writes the starter and the glue, so that a question leaves neither behind.
+func (s *setup) write(ctx context.Context) (err error) {
+	if s.module, err = s.readModule(ctx); err != nil {
 		return err
 	}
-	p.Module = module.Module.Path
-	if err := p.readCode(); err != nil {
+	if s.exists(starterFile) {
+		if s.Manifests != nil || s.Samples != nil || s.Deployment != "" {
+			return fmt.Errorf("%s exists, and is not overwritten; delete it to have it written from these flags", s.shown(starterFile))
+		}
+		s.say("kept %s, which exists", s.shown(starterFile))
+	} else if s.starter, err = s.plan(ctx); err != nil {
+		return err
+	} else if nested := s.nestedModule(); nested != "" {
+		s.Dir = filepath.Join(s.Dir, nested)
+		s.say("the operator is in the module in %s", s.Dir)
+		return s.write(ctx)
+	}
+	if err := s.writeGlue(ctx); err != nil {
 		return err
 	}
-	if len(p.Reconcilers) == 0 {
-		return fmt.Errorf("found no reconciler in %s: no exported type has the methods Reconcile and SetupWithManager(mgr). \"kubebuilder create api\" makes one", p.Module)
-	}
-	if err := p.generateMissing(ctx); err != nil {
-		return err
-	}
-	if err := p.readManifests(); err != nil {
-		return err
-	}
-	p.say("found %s, %s, %s and %s", words.Count(len(p.Reconcilers), "reconciler"), words.Count(len(p.Webhooks), "webhook"),
-		words.Count(len(p.resources), "CRD"), words.Count(len(p.Samples), "sample"))
-	for _, output := range outputs {
-		text, err := p.render(output.template)
-		if err != nil {
+	if s.starter != nil {
+		s.starter.describe(s)
+		if err := s.create(starterFile, s.starter.render()); err != nil {
 			return err
 		}
-		if err := p.create(output.path, text); err != nil {
-			return err
+	}
+	return s.require(ctx)
+}
+
+// nestedModule returns the module inside this one that the installation lies in, or "".
+func (s *setup) nestedModule() string {
+	if s.Manifests != nil || s.Main != "" {
+		return ""
+	}
+	for dir := s.starter.sources[0].Path; dir != "." && filepath.IsLocal(dir); dir = filepath.Dir(dir) {
+		if s.exists(filepath.Join(dir, "go.mod")) && s.starter.workload != nil {
+			return dir
 		}
 	}
-	if err := p.require(ctx, module); err != nil {
-		return err
+	return ""
+}
+
+func (s *setup) say(format string, args ...any) {
+	fmt.Fprintln(s.Out, words.Printable(fmt.Sprintf(format, args...)))
+}
+
+// shown gives a path of the project as the user would type it.
+func (s *setup) shown(path string) string { return filepath.Join(s.Dir, path) }
+
+// own makes a path that the user typed relative to Dir.
+func (s *setup) own(flag, path string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s: %w", flag, err)
 	}
-	p.say("")
-	p.say("Next:")
-	p.say("  go test ./%s", packageDir)
-	p.say("  go run ./cmd/simrun explore %s", scenarioDir)
-	return nil
-}
-
-func (p *project) say(format string, args ...any) {
-	fmt.Fprintln(p.Out, words.Printable(fmt.Sprintf(format, args...)))
-}
-
-func (p *project) render(name string) ([]byte, error) {
-	var text bytes.Buffer
-	if err := templates.ExecuteTemplate(&text, name, p); err != nil {
-		return nil, err
+	dir, badDir := filepath.Abs(s.Dir)
+	path, badPath := filepath.Abs(path)
+	if err := cmp.Or(badDir, badPath); err != nil {
+		return "", err
 	}
-	if strings.HasSuffix(name, ".go.tmpl") {
-		return format.Source(text.Bytes())
-	}
-	return text.Bytes(), nil
+	return filepath.Rel(dir, path)
 }
 
-func (p *project) exists(path string) bool {
-	_, err := os.Lstat(filepath.Join(p.Dir, path))
-	return !errors.Is(err, fs.ErrNotExist)
+func (s *setup) exists(path string) bool {
+	_, err := os.Lstat(s.shown(path))
+	return err == nil || errors.Is(err, fs.ErrPermission)
 }
 
-func (p *project) create(path string, data []byte) error {
-	if p.exists(path) {
-		p.say("kept %s, which exists", path)
+func (s *setup) create(path string, data []byte) error {
+	if s.exists(path) {
+		s.say("kept %s, which exists", s.shown(path))
 		return nil
 	}
-	full := filepath.Join(p.Dir, path)
-	if err := os.MkdirAll(filepath.Dir(full), 0o755); err != nil {
-		return err
-	}
-	err := wholefile.Write(full, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	err := s.put(path, data)
 	if err == nil {
-		p.say("wrote %s", path)
+		s.say("wrote %s", s.shown(path))
 	}
 	return err
 }
 
+func (s *setup) put(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(s.shown(path)), 0o755); err != nil {
+		return err
+	}
+	return wholefile.Write(s.shown(path), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // run runs a command in the project and returns what it printed.
-func (p *project) run(ctx context.Context, name string, args ...string) ([]byte, error) {
+func (s *setup) run(ctx context.Context, name string, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir, cmd.Stderr = p.Dir, &stderr
+	cmd.Dir, cmd.Stderr = s.Dir, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w\n%s", name, strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+		return nil, fmt.Errorf("%s %s: %w\n%s", name, strings.Join(args, " "), cmp.Or(ctx.Err(), err), bytes.TrimSpace(stderr.Bytes()))
 	}
 	return out, nil
 }

@@ -3,53 +3,74 @@ package scaffold
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/reconsim/reconsim/internal/cli/project"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// newProject unpacks the test project. The go command is real only for reading go.mod,
-// so that no test needs the network; scripts/check-kubebuilder does the rest for real.
-func newProject(t *testing.T) string {
+// enter unpacks a project, in whose files @name stands for .parts/name, and makes it the working folder. The go command
+// is real only for go.mod, so that no test needs the network; scripts/check-kubebuilder does the rest for real.
+func enter(t *testing.T, layout string, more ...txtar.File) {
 	t.Helper()
-	archive, err := txtar.ParseFile("testdata/project.txtar")
-	if err != nil {
-		t.Fatal(err)
+	var files []txtar.File
+	for _, name := range []string{"common", layout} {
+		archive, err := txtar.ParseFile(filepath.Join("testdata", name+".txtar"))
+		must(t, err)
+		files = append(files, archive.Files...)
+	}
+	var parts []string
+	for _, file := range files {
+		if name, isPart := strings.CutPrefix(file.Name, ".parts/"); isPart {
+			parts = append(parts, "@"+name, string(file.Data))
+		}
 	}
 	dir := t.TempDir()
-	if err := txtar.Write(archive, dir); err != nil {
-		t.Fatal(err)
-	}
-	for _, program := range []string{"bin/go", "bin/controller-gen"} {
-		if err := os.Chmod(filepath.Join(dir, program), 0o755); err != nil {
-			t.Fatal(err)
-		}
+	t.Chdir(dir)
+	for _, file := range slices.Concat(files, more) {
+		must(t, os.MkdirAll(filepath.Dir(file.Name), 0o755))
+		must(t, os.WriteFile(file.Name, []byte(strings.NewReplacer(parts...).Replace(string(file.Data))), 0o755))
 	}
 	t.Setenv("REAL_PATH", os.Getenv("PATH"))
 	t.Setenv("PATH", filepath.Join(dir, "bin")+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	return dir
 }
 
-func initialise(t *testing.T, options Options) string {
-	t.Helper()
-	var out strings.Builder
-	options.Out = &out
-	if err := Init(t.Context(), options); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
+func file(name, text string) txtar.File { return txtar.File{Name: name, Data: []byte(text)} }
 
-func read(t *testing.T, dir, path string) string {
+func must(t *testing.T, err error) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(dir, path))
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
 	return string(data)
+}
+
+// initialise does all but build and run. It returns what was printed, the starter and the glue.
+func initialise(t *testing.T, options Options) (string, error) {
+	t.Helper()
+	var out strings.Builder
+	options.Dir, options.Out = ".", &out
+	s := &setup{Options: options}
+	if err := s.write(t.Context()); err != nil {
+		return out.String(), err
+	}
+	_, err := scenarios.Load(s.shown(starterFile))
+	must(t, err)
+	glue, err := project.Project{Dir: s.Dir}.Glue()
+	if glue != "" {
+		out.WriteString(read(t, s.shown(filepath.Join(glue, project.GlueFile))))
+	}
+	return out.String() + read(t, s.shown(starterFile)), err
 }
 
 func wantAll(t *testing.T, text string, parts ...string) {
@@ -61,71 +82,90 @@ func wantAll(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func TestInitWiresUpWhatItFinds(t *testing.T) {
-	dir := newProject(t)
-	out := initialise(t, Options{Dir: dir, Reconsim: "v1.2.3"})
-	wantAll(t, out, "found 2 reconcilers, 1 webhook, 1 CRD and 2 samples",
-		"WidgetReconciler.Cloud is left at its zero value", "left out example.com/shop/internal/controller.TunedReconciler.SetupWithManager",
-		"running go get github.com/reconsim/reconsim@v1.2.3", "running go get k8s.io/component-helpers@v0.37.0 running go mod tidy")
-	wantAll(t, read(t, dir, packageDir+"/controllers.go"),
-		"apiv1.AddToScheme(mgr.GetScheme())", "apisv1.Install(mgr.GetScheme())",
-		`(&controller.WidgetReconciler{ Client: mgr.GetClient(), Scheme: mgr.GetScheme(), Recorder: mgr.GetEventRecorder("widget-controller"), // TODO: set Cloud. })`,
-		`controllerpkg2 "example.com/shop/legacy/controller"`,
-		`(&controllerpkg2.Old{ Kube: mgr.GetClient(), Events: mgr.GetEventRecorderFor("old-controller"), })`,
-		"webhookv1.SetupWidgetWebhookWithManager(mgr)")
+func TestLayouts(t *testing.T) {
+	for _, layout := range []string{"kubebuilder", "plain-files", "bundle", "nested-module", "crds-alone"} {
+		t.Run(layout, func(t *testing.T) {
+			enter(t, layout)
+			text, err := initialise(t, Options{Reconsim: "v1.2.3"})
+			must(t, err)
+			wantAll(t, text, strings.Split(read(t, "want"), "\n")...)
+		})
+	}
+}
 
-	sc, err := scenarios.Load(filepath.Join(dir, scenarioDir, "starter.yaml"))
-	if err != nil {
-		t.Fatal(err)
+func TestQuestionsNameTheirFlagAndWriteNothing(t *testing.T) {
+	const program = " k8s.io/client-go/rest\n"
+	for name, test := range map[string]struct {
+		layout string
+		files  []txtar.File
+		ask    string
+		answer Options
+		want   string
+	}{
+		"chart": {
+			"common", []txtar.File{file("charts/shop/Chart.yaml", ""), file("charts/shop/templates/all.yaml", "@deployment---\n@binding"),
+				file(".out/shop/crds/crd.yaml", "@crd"), file(".out/shop/templates/all.yaml", "@deployment")},
+			"helm template shop ./charts/shop", Options{Manifests: []string{".out"}}, `{file: "../../../.out/**/*.y*ml"}`,
+		},
+		"no manifests": {
+			"common", []txtar.File{file("test/crd.yaml", "@crd")},
+			"--manifests", Options{Manifests: []string{"test/crd.yaml"}}, "{file: ../../../test/crd.yaml}",
+		},
+		"broken default": {
+			"bundle", []txtar.File{file("config/default/kustomization.yaml", "resources: [gone.yaml]")},
+			"names gone.yaml", Options{Manifests: []string{"install.yaml"}}, "deployment: default/manager",
+		},
+		"main": {
+			"bundle", []txtar.File{file("mains.txt", "example.com/shop/cmd/a"+program+"example.com/shop/cmd/b"+program), file("cmd/b/b.go", "package main")},
+			"--main with cmd/a or cmd/b", Options{Main: "./cmd/b/b.go"}, "wrote cmd/b/simulation_test.go",
+		},
+		"deployment": {
+			"plain-files", []txtar.File{file("deploy/second.yaml", "{apiVersion: apps/v1, kind: Deployment, metadata: {name: other-manager}, spec: {selector: {matchLabels: {a: b}}, "+
+				"template: {metadata: {labels: {a: b}}, spec: {serviceAccountName: manager, containers: [{name: a, image: a}]}}}}")},
+			"--deployment with manager or other-manager", Options{Deployment: "other-manager", Samples: []string{"test/w.yaml"}}, "sample: test/w.yaml wrote",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			enter(t, test.layout, test.files...)
+			out, err := initialise(t, Options{})
+			if err == nil || !strings.Contains(err.Error(), test.ask) || strings.Contains(out, "wrote") {
+				t.Fatalf("got %v, want a mention of %q, after:\n%s", err, test.ask, out)
+			}
+			text, err := initialise(t, test.answer)
+			must(t, err)
+			wantAll(t, text, test.want)
+		})
 	}
-	text, err := sc.YAML()
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantAll(t, string(text), "kind: CustomResourceDefinition", "kind: MutatingWebhookConfiguration", "kind: Namespace",
-		"spec: {}", "size: 3", "widgets.shop.example.com/empty", "widgets.shop.example.com/full")
 }
 
 func TestInitOverwritesNothing(t *testing.T) {
-	dir := newProject(t)
-	initialise(t, Options{Dir: dir, Reconsim: "v1.2.3"})
-	for _, output := range outputs {
-		if err := os.WriteFile(filepath.Join(dir, output.path), []byte("package mine"), 0o644); err != nil {
-			t.Fatal(err)
-		}
+	const starter, glue = "version: 2 # mine", "package main // cli.Test(mine)"
+	enter(t, "bundle", file(starterFile, starter), file("cmd/simulation_test.go", glue))
+	text, err := initialise(t, Options{})
+	must(t, err)
+	if wantAll(t, text, starter, glue); strings.Contains(text, "wrote") {
+		t.Errorf("it said:\n%s", text)
 	}
-	if out := initialise(t, Options{Dir: dir, Reconsim: "v1.2.3"}); strings.Contains(out, "wrote") {
-		t.Errorf("the second time, it said:\n%s", out)
+	if _, err := initialise(t, Options{Manifests: []string{"install.yaml"}}); err == nil {
+		t.Error("a flag that could have no effect was accepted")
 	}
-	for _, output := range outputs {
-		if text := read(t, dir, output.path); text != "package mine" {
-			t.Errorf("%s now reads %q", output.path, text)
-		}
+}
+
+func TestInitLeavesAnEarlierReleasesProjectAsItIs(t *testing.T) {
+	enter(t, "bundle", file(starterFile, "version: 1"), file("cmd/simrun/main.go", "package main"))
+	if text, err := initialise(t, Options{}); err != nil || strings.Contains(text, "wrote") {
+		t.Errorf("got %v, after:\n%s", err, text)
 	}
 }
 
 func TestInitUsesTheCheckoutThatItWasBuiltFrom(t *testing.T) {
-	dir := newProject(t)
 	root, err := filepath.Abs("../../..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	initialise(t, Options{Dir: dir})
-	wantAll(t, read(t, dir, "go.mod"), "replace "+modulePath+" =>", root)
-	if out := initialise(t, Options{Dir: dir}); strings.Contains(out, "-replace") {
-		t.Errorf("it chose again what go.mod had settled:\n%s", out)
-	}
-}
-
-func TestInitWritesNothingWithoutAReconciler(t *testing.T) {
-	dir := newProject(t)
-	for _, folder := range []string{"internal/controller", "legacy"} {
-		if err := os.RemoveAll(filepath.Join(dir, folder)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	err := Init(t.Context(), Options{Dir: dir, Out: t.Output()})
-	if _, missing := os.Stat(filepath.Join(dir, packageDir)); err == nil || !strings.Contains(err.Error(), "found no reconciler") || missing == nil {
-		t.Errorf("got %v", err)
+	must(t, err)
+	enter(t, "bundle")
+	_, err = initialise(t, Options{})
+	must(t, err)
+	wantAll(t, read(t, "go.mod"), "replace "+modulePath+" =>", root)
+	if out, err := initialise(t, Options{}); err != nil || strings.Contains(out, "-replace") {
+		t.Errorf("it chose again what go.mod had settled: %v\n%s", err, out)
 	}
 }

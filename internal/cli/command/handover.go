@@ -1,0 +1,105 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reconsim/reconsim/internal/cli/project"
+	"github.com/reconsim/reconsim/internal/discover"
+	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
+)
+
+const stockGoFlag = "stock-go"
+
+// inProject makes a command that takes scenarios work in a project that "simrun init" has set up. With no
+// argument it takes the project's scenarios, and if they need other controllers, the project's simrun takes over.
+func (a *app) inProject(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		p, found := findProject(args)
+		var added []string
+		switch {
+		case len(args) > 0:
+		case !found:
+			return fmt.Errorf("name a scenario, or run \"simrun init\" in your operator's repository first; "+
+				"the form is \"%s\"; see \"%s --help\"", cmd.UseLine(), cmd.CommandPath())
+		default:
+			added = []string{p.Scenarios()}
+		}
+		if args = append(args, added...); found && a.isInstalled() && a.lacksControllers(args) {
+			return a.handOver(cmd.Context(), p, added...)
+		}
+		return run(cmd, args)
+	}
+	return cmd
+}
+
+// findProject looks around the working folder, and then around the first argument.
+func findProject(args []string) (project.Project, bool) {
+	p, found := project.Find(".")
+	if !found && len(args) > 0 {
+		if _, err := os.Stat(args[0]); err == nil {
+			return project.Find(filepath.Clean(args[0]))
+		}
+	}
+	return p, found
+}
+
+// lacksControllers reports whether the scenarios at paths start a controller that is not linked in.
+func (a *app) lacksControllers(paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+			return true // A pipe can be read only once.
+		}
+		return a.lacks(discover.Controllers(path))
+	})
+}
+
+func (a *app) lacks(controllers []string) bool {
+	return slices.ContainsFunc(controllers, func(name string) bool { return !slices.Contains(a.program.Names(), name) })
+}
+
+// isInstalled tells reconsim's own simrun, which has the bundled controllers, from a project's.
+func (a *app) isInstalled() bool { return !a.handedOver && len(a.bundled()) > 0 }
+
+// handOverReplay lets the project's simrun replay a log that this one cannot, on the runtime that recorded it.
+func (a *app) handOverReplay(ctx context.Context, path string, header replay.Header) error {
+	p, found := findProject([]string{path})
+	sc, err := scenarios.Parse(header.Scenario, path)
+	if !found || err != nil || !a.isInstalled() {
+		return nil
+	}
+	var names []string
+	for _, controller := range sc.Controllers {
+		names = append(names, controller.Name)
+	}
+	if !a.lacks(names) {
+		return nil
+	}
+	a.stockGo = a.stockGo || header.Runtime != "exact"
+	return a.handOver(ctx, p)
+}
+
+// handOver builds the project's simrun and becomes it, so it returns only with an error.
+func (a *app) handOver(ctx context.Context, p project.Project, more ...string) error {
+	simrun, err := p.Build(ctx, project.BuildOptions{StockGo: a.stockGo, Note: note, Errors: os.Stderr})
+	if err != nil {
+		return err
+	}
+	// The project may use a release that does not know this flag.
+	args := slices.DeleteFunc(slices.Clone(a.args), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name == "--"+stockGoFlag
+	})
+	cmd := simrun.Command(ctx, append(args, more...)...)
+	return errors.Join(errors.New("cannot start this project's simrun"), syscall.Exec(cmd.Path, cmd.Args, cmd.Env))
+}
