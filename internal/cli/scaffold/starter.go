@@ -20,6 +20,8 @@ import (
 type starter struct {
 	Controller scenarios.Controller
 	Samples    []*sample
+	// Answers holds, for each one's YAML, what it assumes.
+	Answers map[string]string
 
 	survey  survey
 	sources []*source
@@ -37,7 +39,7 @@ func (s *setup) plan(ctx context.Context) (_ *starter, err error) {
 			return nil, err
 		}
 	}
-	st := &starter{survey: surveyOf(s.Dir, repositoryOf(s.Dir))}
+	st := &starter{Answers: map[string]string{}, survey: surveyOf(s.Dir, repositoryOf(s.Dir))}
 	if s.Manifests != nil {
 		st.sources, err = s.givenInstallation()
 	} else {

@@ -40,7 +40,7 @@ func (s *setup) try(ctx context.Context, simrun launcher) (replay.Outcome, error
 		if err != nil {
 			return replay.Invalid, err
 		}
-		if s.starter == nil || n == maxTrials || !s.replaceRefused(t) && !s.addMissingCRDs(ctx, t) {
+		if s.starter == nil || n == maxTrials || !s.replaceRefused(t) && !s.addMissingCRDs(ctx, t) && !s.addAnswer(t) {
 			return s.conclude(t), nil
 		}
 		if err := s.put(starterFile, s.starter.render()); err != nil {
@@ -116,6 +116,21 @@ func (s *setup) addMissingCRDs(ctx context.Context, t trial) (added bool) {
 		}
 	}
 	return added
+}
+
+// addAnswer lets the operator go on from a command or a log, which no container is there to give.
+func (s *setup) addAnswer(t trial) bool {
+	for _, answer := range []struct{ asked, yaml, means string }{
+		{"does not model this: the command ", `{exec: "*"}`, "every command in a pod succeeds, and prints nothing"},
+		{"does not model this: the log of container ", `{log: "\n"}`, "every container's log is an empty line"},
+	} {
+		if strings.Contains(t.report, answer.asked) && s.starter.Answers[answer.yaml] == "" {
+			s.say("assumed that %s", answer.means)
+			s.starter.Answers[answer.yaml] = answer.means
+			return true
+		}
+	}
+	return false
 }
 
 // conclude prints the report. A pass counts only if the operator was seen to work.
