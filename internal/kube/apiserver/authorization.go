@@ -76,7 +76,7 @@ func (s *Server) identify(who Credentials) (*rbac.User, error) {
 		user = who.User
 	}
 	// In a run there is no administrator's token, and one that a controller brings from elsewhere means nothing.
-	if isIssuedHere(who.Token) || s.options.AdminToken != "" {
+	if IsIssuedHere(who.Token) || s.options.AdminToken != "" {
 		var err error
 		if user, _, err = s.authenticate(who.Token, nil); err != nil {
 			return nil, apierrors.NewUnauthorized("Unauthorized")

@@ -64,7 +64,8 @@ type tokenObject struct {
 	UID  types.UID `json:"uid,omitempty"`
 }
 
-func isIssuedHere(token string) bool { return strings.HasPrefix(token, tokenHeader) }
+// IsIssuedHere reports whether a token has the form of those that a [Server] issues.
+func IsIssuedHere(token string) bool { return strings.HasPrefix(token, tokenHeader) }
 
 // sign is keyed by the administrator's token, so that nobody who lacks that can make one.
 func (s *Server) sign(payload string) string {
