@@ -82,7 +82,9 @@ func (e *engine) beginOutage(f *fault) {
 	}
 }
 
-func (f *fault) cutsOff(p *Process) bool { return cmp.Or(f.controller, p.Name()) == p.Name() }
+func (f *fault) cutsOff(p *Process) bool {
+	return cmp.Or(f.controller, p.Name()) == p.Name() && !p.isTest()
+}
 
 // Dial returns the error of connecting to the API server during an outage, and otherwise nil.
 func (p *Process) Dial() (err error) {

@@ -102,6 +102,8 @@ type engine struct {
 	bubble   *bubble.Bubble
 	server   *apiserver.Server
 	standIns *standin.Set
+	// live is set if a test drives the run, in a [Session].
+	live *Live
 	// network is nil if the scenario has none.
 	network *network.Network
 	judge   Judge
@@ -233,6 +235,11 @@ func (e *engine) load() error {
 	sc := e.Scenario
 	e.bubble.Allow(time.Duration(len(sc.Objects)) * time.Millisecond)
 	e.standIns, e.server = standin.New(standInHost{e}, e.serverOptions(), standInOptions(sc))
+	return e.loadObjects()
+}
+
+func (e *engine) loadObjects() error {
+	sc := e.Scenario
 	manifests := make([]map[string]any, len(sc.Objects))
 	for i, manifest := range sc.Objects {
 		manifests[i] = manifest.Fields
@@ -265,7 +272,9 @@ func (e *engine) controller(name string) *controller {
 
 // stop ends the run for the reason given, unless it has ended already.
 func (e *engine) stop(finding replay.Finding) {
-	if !e.stopped {
+	if e.live != nil {
+		e.live.keep(finding)
+	} else if !e.stopped {
 		finding.Event = len(e.events)
 		e.findings, e.stopped = append(e.findings, finding), true
 	}

@@ -126,6 +126,9 @@ func (e *engine) matchFaults(c *call) (hold time.Duration) {
 			f.times--
 		}
 	}
+	if e.live != nil {
+		e.live.drawRefusal(c)
+	}
 	return hold + e.drawCallHold(c)
 }
 

@@ -118,7 +118,7 @@ func (e *engine) holdOfTurn(standIn string, checked bool) time.Duration {
 // holdDelivery reports whether a departure holds back the next event of a watch.
 func (e *engine) holdDelivery(s *stream) bool {
 	next, c, resource := &s.pending[0], s.process.controller, s.kind.Resource
-	if !e.mayHold(next.checked) {
+	if !e.mayHold(next.checked) || s.process.isTest() {
 		return false
 	}
 	next.checked = true

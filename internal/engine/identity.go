@@ -50,7 +50,7 @@ func splitName(text string) (namespace, name string) {
 
 // signRequest says whose a controller's request is.
 func (p *Process) signRequest(req *apiserver.Request) {
-	req.User = p.controller.user
+	req.User = cmp.Or(p.controller.user, req.User)
 	if req.User == nil && p.engine.Scenario.Version < 2 {
 		req.As = nil // Format 1 allows such a controller everything, in whatever name.
 	}

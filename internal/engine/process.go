@@ -51,6 +51,8 @@ type Process struct {
 	unready atomic.Bool
 	// attached is the host's own record of a main.
 	attached any
+	// syncedAt is when a manager that a test has started may first reconcile.
+	syncedAt time.Duration
 	// excusedUntil is how long a fault may be the reason why it exits.
 	excusedUntil time.Duration
 	// orderly is set if it was cut off because it finished or for a probe.
@@ -139,6 +141,10 @@ func (p *Process) Shared(name string, create func() any) any {
 // NoteRead logs a read from a cache.
 func (p *Process) NoteRead(ctx context.Context, call *replay.Call, seen []replay.Version) {
 	call.Source, call.CalledFrom = callsite.Here()
+	if l := p.engine.live; l != nil && l.API().Caller(ctx) == nil {
+		l.session.later(func() { l.noteTestRead(p, call, seen) })
+		return
+	}
 	p.note(note{pass: p.passOf(ctx), event: &replay.Event{Type: replay.Read, Call: call, Seen: seen}})
 }
 

@@ -58,7 +58,8 @@ func (e *engine) nextReconcile(now time.Duration) (*Queue, *entry) {
 	var bestQueue *Queue
 	for _, c := range e.controllers {
 		for _, q := range c.process.queues {
-			if t, ok := q.nextReady(now); ok && c.process.running() && (bestQueue == nil || t.epoch < best.epoch) {
+			if t, ok := q.nextReady(now); ok && c.process.running() && now >= c.process.syncedAt &&
+				(bestQueue == nil || t.epoch < best.epoch) {
 				best, bestQueue = t, q
 			}
 		}

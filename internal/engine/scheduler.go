@@ -71,6 +71,10 @@ func (a *agenda) nextTimer() *minHeap[*timer] {
 
 // runUntil makes decisions until the deadline, until done reports true, or until the run stops.
 func (e *engine) runUntil(deadline time.Duration, done func() bool) {
+	if e.live != nil {
+		e.live.session.runUntil(deadline, done)
+		return
+	}
 	for {
 		e.rest()
 		now := e.now()
@@ -84,8 +88,7 @@ func (e *engine) runUntil(deadline time.Duration, done func() bool) {
 			e.inconclusive("limit", "reached limits.time, %s of virtual time", e.limits.time)
 		case e.agenda.decisions >= e.limits.steps:
 			e.inconclusive("limit", "reached limits.steps, %d decisions of the scheduler", e.limits.steps)
-		case e.deliver(now) || e.fire(now) || e.startReconcile(now) || e.hurry():
-			e.agenda.decisions++
+		case e.decide(now):
 		case e.agenda.locked:
 			e.agenda.woken = true
 			if e.bubble.Stalled() {
@@ -98,32 +101,47 @@ func (e *engine) runUntil(deadline time.Duration, done func() bool) {
 	}
 }
 
+// decide takes the next action, if there is one to take now.
+func (e *engine) decide(now time.Duration) bool {
+	acted := e.deliver(now) || e.fire(now) || e.startReconcile(now) || e.hurry()
+	if acted {
+		e.agenda.decisions++
+	}
+	return acted
+}
+
 // rest waits until every goroutine is at rest, and takes up what they have left.
 func (e *engine) rest() {
+	if e.live != nil {
+		e.live.session.rest()
+		return
+	}
 	for e.agenda.woken && !e.stopped {
 		e.agenda.woken = false
 		rest := e.bubble.Quiet()
 		e.agenda.locked = rest == bubble.Locked
-
-		e.mu.Lock()
-		arrivals, notes, unmodelled, misuse := e.arrivals, e.notes, e.unmodelled, e.misuse
-		e.arrivals, e.notes, e.unmodelled, e.misuse, e.cause = nil, nil, "", "", cause{}
-		e.mu.Unlock()
-
-		if misuse != "" {
-			e.invalid(errors.New(misuse))
-		}
-		e.logNotes(notes)
-		slices.SortStableFunc(arrivals, compareCalls)
-		for _, c := range arrivals {
-			e.admit(c)
-		}
-		if unmodelled != "" {
-			e.notModelled(unmodelled)
-		}
-		if rest == bubble.Hung {
+		if e.takeUp(); rest == bubble.Hung {
 			e.reportHang()
 		}
+	}
+}
+
+func (e *engine) takeUp() {
+	e.mu.Lock()
+	arrivals, notes, unmodelled, misuse := e.arrivals, e.notes, e.unmodelled, e.misuse
+	e.arrivals, e.notes, e.unmodelled, e.misuse, e.cause = nil, nil, "", "", cause{}
+	e.mu.Unlock()
+
+	if misuse != "" {
+		e.invalid(errors.New(misuse))
+	}
+	e.logNotes(notes)
+	slices.SortStableFunc(arrivals, compareCalls)
+	for _, c := range arrivals {
+		e.admit(c)
+	}
+	if unmodelled != "" {
+		e.notModelled(unmodelled)
 	}
 }
 

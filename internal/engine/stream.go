@@ -151,7 +151,11 @@ func (e *engine) openStreams() []*stream {
 func (e *engine) publish(change apiserver.Change, seq int) {
 	for _, s := range e.agenda.streams {
 		if event, ok := s.watcher.Translate(change); ok {
-			s.pending = append(s.pending, delivery{event: event, cause: seq, sentAt: e.now()})
+			travel := e.travelTime(change)
+			if travel > 0 {
+				e.after(travel, func() {})
+			}
+			s.pending = append(s.pending, delivery{event: event, cause: seq, sentAt: e.now() + travel})
 		}
 	}
 }
@@ -167,7 +171,7 @@ func (e *engine) deliver(now time.Duration) bool {
 				s.Stop()
 				return true
 			}
-		case e.lags(s, now):
+		case s.pending[0].sentAt > now, e.lags(s, now):
 		case next == nil || s.pending[0].cause < next.pending[0].cause:
 			next = s
 		}

@@ -36,7 +36,7 @@ const (
 	Hung
 )
 
-// Bubble is the main goroutine's handle. Only Wake and Progress may be called by others.
+// Bubble is the main goroutine's handle. Only Wake, Progress and Visit may be called by others.
 type Bubble struct {
 	id        string
 	wake      chan struct{}
@@ -180,6 +180,9 @@ func (b *Bubble) Quiet() Rest {
 		}
 		s := takeSnapshot(b.id)
 		switch b.locked = false; {
+		case b.watchdog.awaitsVisitors(s):
+			b.drain()
+			return Locked
 		case !s.onlyLocksBlock():
 			looks = 0
 		case s.othersBusy() && looks < busyLooks:

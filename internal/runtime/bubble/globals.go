@@ -58,6 +58,9 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 
 	// The stock error handlers include a rate limit on real time, which would sleep for virtual years.
 	errorHandlers, panicHandlers, reallyCrash := utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash
+	utilruntime.ErrorHandlers = nil // Replacing the gates complains if they have been read.
+	gates := features.FeatureGates()
+	features.ReplaceFeatureGates(orderedLists{gates})
 	utilruntime.ErrorHandlers = []utilruntime.ErrorHandler{func(_ context.Context, err error, message string, values ...any) {
 		s.Logger.Error(err, message, values...)
 	}}
@@ -67,9 +70,6 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 	// Waiting on a channel that was made outside the bubble would stop the clock.
 	neverStop := wait.NeverStop
 	wait.NeverStop = runEnded
-
-	gates := features.FeatureGates()
-	features.ReplaceFeatureGates(orderedLists{gates})
 
 	restoreMetrics := queuemetrics.Suspend()
 

@@ -24,6 +24,7 @@ type watchdog struct {
 	progress  atomic.Int64
 	isWaiting atomic.Bool
 	patience  atomic.Int64
+	visitors  atomic.Int32
 	// stillFor is the time charged since progress was last stillAt.
 	stillAt, stillFor atomic.Int64
 
@@ -131,7 +132,7 @@ func (w *watchdog) look(real, used time.Duration) {
 	}
 	s := takeSnapshot(w.bubble)
 	w.stillFor.Add(int64(s.charge(real, used)))
-	if !s.onlyLocksBlock() && !w.expired(0) {
+	if !s.onlyLocksBlock() && !w.awaitsVisitors(s) && !w.expired(0) {
 		return
 	}
 	// The runtime counts a resumed coroutine as running only if its caller is in a bubble too.
