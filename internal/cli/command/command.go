@@ -101,8 +101,8 @@ Exit codes: 0 passed, 1 violated, 2 invalid input, 3 inconclusive, 4 nondetermin
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
 	root.AddCommand(a.inProject(a.runCommand()), a.inProject(a.exploreCommand()), a.inProject(a.validateCommand()))
-	root.AddCommand(a.replayCommand(), a.showCommand(), a.serveCommand(), a.testCommand(), a.buildCommand(),
-		a.initCommand(), a.listCommand(), a.schemaCommand(), a.versionCommand())
+	root.AddCommand(a.replayCommand(), a.showCommand(), a.serveCommand(), a.testCommand(), a.shakeCommand(),
+		a.buildCommand(), a.initCommand(), a.listCommand(), a.schemaCommand(), a.versionCommand())
 	return root
 }
 
