@@ -1,17 +1,9 @@
 package suite
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net"
-	"net/http"
-	"path/filepath"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -19,11 +11,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/reconsim/reconsim/internal/engine"
-	"github.com/reconsim/reconsim/internal/host"
-	"github.com/reconsim/reconsim/internal/suite/controlplane"
 )
 
 // managerName is what steps and logs call a suite's manager. One that is made while it runs is manager-2.
@@ -68,7 +57,7 @@ func once(run func(context.Context, *engine.Process)) func(context.Context, *eng
 
 // ownManager is a hosted manager that the suite sets up and starts itself.
 type ownManager struct {
-	manager.Manager
+	*servingManager
 	started atomic.Bool
 	start   chan context.Context
 	ended   chan error
@@ -86,7 +75,7 @@ func (c *Cluster) newManager(config *rest.Config, options manager.Options) (mana
 			defer cancel()
 			defer context.AfterFunc(life, cancel)()
 			// A real manager outlives its API server, so one that is cut off returns only when the suite stops it.
-			if err := c.run(ctx, p, m.Manager, options); life.Err() == nil {
+			if err := c.run(ctx, p, m.servingManager); life.Err() == nil {
 				m.ended <- err
 				return
 			}
@@ -96,7 +85,7 @@ func (c *Cluster) newManager(config *rest.Config, options manager.Options) (mana
 	var p *engine.Process
 	c.suite.session.Do(func() { p = c.live.Launch(managerName, engine.Program{Manager: true, Run: once(run)}) })
 	var err error
-	if m.Manager, err = host.NewSuiteManager(p, c.connected(config), options); err != nil {
+	if m.servingManager, err = newServingManager(p, c.connected(config), options); err != nil {
 		close(failed)
 		return nil, err
 	}
@@ -129,7 +118,7 @@ func (c *Cluster) StartManager(
 	var awaited atomic.Bool
 	setUp := make(chan error, 1)
 	run := func(ctx context.Context, p *engine.Process) error {
-		mgr, err := host.NewSuiteManager(p, config, options)
+		mgr, err := newServingManager(p, config, options)
 		if err == nil {
 			err = setup(mgr)
 		}
@@ -141,7 +130,7 @@ func (c *Cluster) StartManager(
 		if err != nil {
 			return err
 		}
-		return c.run(ctx, p, mgr, options)
+		return c.run(ctx, p, mgr)
 	}
 	var name string
 	restart = func() error {
@@ -163,35 +152,8 @@ func (c *Cluster) StartManager(
 
 const restartPatience = 10 * time.Minute
 
-func (c *Cluster) run(ctx context.Context, p *engine.Process, mgr manager.Manager, options manager.Options) error {
-	if server, ok := options.WebhookServer.(*webhook.DefaultServer); ok && server.Options.Port > 0 {
-		defer c.suite.shakeHands(server.Options)()
-	}
+func (c *Cluster) run(ctx context.Context, p *engine.Process, mgr *servingManager) error {
+	defer mgr.serve(c.suite)()
 	c.suite.session.Do(func() { c.live.Syncs(p) })
 	return mgr.Start(ctx)
-}
-
-// shakeHands answers TLS on a manager's webhook port, which suites dial to learn that it is up.
-// Reviews go to the handlers directly. If there is no certificate or the port is taken, the dial says so.
-func (s *Suite) shakeHands(options webhook.Options) (stop func()) {
-	certificate, err := tls.LoadX509KeyPair(
-		filepath.Join(options.CertDir, cmp.Or(options.CertName, "tls.crt")),
-		filepath.Join(options.CertDir, cmp.Or(options.KeyName, "tls.key")))
-	if err != nil {
-		return func() {}
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(controlplane.Loopback, strconv.Itoa(options.Port)))
-	if err != nil {
-		return func() {}
-	}
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "reconsim: on virtual time only the API server can call a webhook", http.StatusNotImplemented)
-		}),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}},
-		ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
-	}
-	server.SetKeepAlivesEnabled(false)
-	s.outside(func() { go server.ServeTLS(listener, "", "") }) //nolint:errcheck // It ends when the listener closes.
-	return func() { _ = listener.Close() }
 }

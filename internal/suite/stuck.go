@@ -39,8 +39,8 @@ func (s *Suite) stuck() error {
 	}
 	return &StuckError{
 		"A goroutine waits for a real socket, a file, or a channel that was made outside the specs and their set-up. " +
-			"Start servers before RunSpecs, make channels in BeforeSuite or later, and make managers with ctrl.NewManager. " +
-			"Or leave this suite on the real clock.",
+			"Start servers with envtest.StartServer, make channels in BeforeSuite or later, " +
+			"and make managers with ctrl.NewManager. Or leave this suite on the real clock.",
 		describe(goroutines, bubble.Goroutine.StopsClock),
 	}
 }

@@ -16,9 +16,23 @@ import (
 )
 
 // Handler implements [controlplane.Cluster]. It is how kubectl, or a client made from a kubeconfig, reaches a
-// cluster on virtual time. Each request is carried into the bubble whole, and is served as the test's own.
+// cluster on virtual time.
 func (c *Cluster) Handler(user *controlplane.User) http.Handler {
-	inside := clients.Handler(user.At(noWatches{c.api()}))
+	return c.suite.visiting(clients.Handler(user.At(noWatches{c.api()})))
+}
+
+// StartServer calls start outside the bubble, where a server may wait for connections. Its handler still runs inside.
+func (s *Suite) StartServer(server *http.Server, start func()) {
+	if server.Handler == nil {
+		server.Handler = http.DefaultServeMux
+	}
+	server.Handler = s.visiting(server.Handler)
+	server.SetKeepAlivesEnabled(false) // A client inside would stop the clock for as long as it kept a connection.
+	s.outside(start)
+}
+
+// visiting carries each request into the bubble whole, where it is served by a goroutine of the test.
+func (s *Suite) visiting(inside http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -27,7 +41,7 @@ func (c *Cluster) Handler(user *controlplane.User) http.Handler {
 		request := r.Clone(context.Background())
 		request.Body = io.NopCloser(bytes.NewReader(body))
 		response, served := httptest.NewRecorder(), make(chan bool, 1)
-		c.suite.session.Visit(func() {
+		s.session.Visit(func() {
 			defer func() { served <- recover() == nil }()
 			inside.ServeHTTP(response, request)
 		})
