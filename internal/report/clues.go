@@ -67,6 +67,9 @@ func (h *history) clues(finding replay.Finding, faultFree *replay.Log) []clue {
 	} else if len(all) == 0 && len(cited) > 0 {
 		all = append(all, clueAt(cited[len(cited)-1], "%s is the last call among the events below.", about(cited[len(cited)-1])))
 	}
+	if len(all) == 0 {
+		all = h.lastCall(finding)
+	}
 	var clues []clue
 	for _, c := range all {
 		if len(clues) < maxClues && !slices.ContainsFunc(clues, func(kept clue) bool { return kept.place() == c.place() }) {
@@ -75,6 +78,38 @@ func (h *history) clues(finding replay.Finding, faultFree *replay.Log) []clue {
 		}
 	}
 	return clues
+}
+
+// lastCall is for something left undone, which has no line of its own. It finds where the controller stopped:
+// in a reconcile that the finding cites, or else anywhere.
+func (h *history) lastCall(finding replay.Finding) []clue {
+	cited := map[int]bool{}
+	for _, seq := range finding.Evidence {
+		if event := h.log.Event(seq); event != nil && event.Reconcile != nil {
+			cited[cmp.Or(event.Pass, event.Seq)] = true
+		}
+	}
+	var last, step *replay.Event
+	for _, event := range h.upTo(finding.Event) {
+		if event.Type == replay.Probed {
+			break
+		}
+		switch {
+		case located(event) && (len(cited) == 0 || cited[event.Pass]):
+			last, step = event, nil
+		case event.Type == replay.Stepped && len(event.Changes) > 0:
+			step = event
+		}
+	}
+	switch {
+	case last == nil:
+		return nil
+	case len(cited) > 0:
+		return []clue{clueAt(last, "%s is the last call of the reconcile below.", about(last))}
+	case step != nil:
+		return []clue{clueAt(last, "%s is the last call from the controller's code. None follows the step at #%d.", about(last), step.Seq)}
+	}
+	return []clue{clueAt(last, "%s is the last call from the controller's code.", about(last))}
 }
 
 // inStack finds the line of a panic or of a leaked goroutine.
