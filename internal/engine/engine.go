@@ -52,6 +52,8 @@ type Config struct {
 	References []replay.Event
 	// Probe asks for the probes after the final settling.
 	Probe bool
+	// CutLags ends every lag once a controller only chases the garbage collector. The log is then no longer the scenario's.
+	CutLags bool
 	// DryRun stops once the objects are loaded and the steps are checked.
 	DryRun bool
 	// Logged is told of each event, and Logger gets the controllers' own logging.
@@ -86,6 +88,8 @@ type Result struct {
 	Turns map[int]int
 	// Poisoned is set if a goroutine of the run is still spinning.
 	Poisoned bool
+	// LagsCut is set if [Config.CutLags] took effect.
+	LagsCut bool
 }
 
 // InvalidError marks an error as the scenario's or the set-up's fault, not as a controller's behaviour.
@@ -125,7 +129,8 @@ type engine struct {
 	// cleanups undo what programs have done to the process. The engine's mutex guards them.
 	cleanups []func()
 	// writes counts controllers' requests for changes.
-	writes int
+	writes  int
+	lagsCut bool
 
 	agenda   agenda
 	settling *settle.Tracker
@@ -180,7 +185,7 @@ func Run(config Config) Result {
 	}
 	e.conclude(left.Leaked)
 	defer e.release()
-	return Result{Events: e.events, State: e.state, Departures: e.faults.drawn, Turns: e.faults.turnAt, Poisoned: left.Spinning}
+	return Result{Events: e.events, State: e.state, Departures: e.faults.drawn, Turns: e.faults.turnAt, Poisoned: left.Spinning, LagsCut: e.lagsCut}
 }
 
 func (e *engine) run() {

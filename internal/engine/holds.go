@@ -149,6 +149,16 @@ func (e *engine) holdWatches(c *controller, resource string, d time.Duration, th
 	e.after(until-e.now(), func() {})
 }
 
+// cutLags lets all held watches go on. A shorter lag is as real, and the chase would cost a reconcile every few milliseconds.
+func (e *engine) cutLags() {
+	if !e.CutLags || !e.settling.TakeChase() {
+		return
+	}
+	for _, c := range e.controllers {
+		e.lagsCut, c.heldUntil = e.lagsCut || len(c.heldUntil) > 0, nil
+	}
+}
+
 // lags reports whether a watch that has something to say is being held back.
 func (e *engine) lags(s *stream, now time.Duration) bool {
 	c := s.process.controller

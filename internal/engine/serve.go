@@ -194,6 +194,7 @@ func (e *engine) count(c *call, logged *replay.Call) {
 		e.inconclusive("limit", "reached limits.calls, %d calls", e.limits.calls)
 	}
 	e.stopSpin()
+	e.cutLags()
 	if logged.Writes() && !kinds.Incidental(logged.Ref.Resource) {
 		e.writes++
 	}

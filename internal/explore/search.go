@@ -224,7 +224,7 @@ func (s *search) play(ctx context.Context, generation []candidate, swept int) er
 	}
 	ended := func() bool { return s.hangs >= maxHangs || s.stoppedFast() }
 	return s.each(len(generation), func(i int) (more bool, err error) {
-		reply, err := s.patiently(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known})
+		reply, err := s.patiently(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known, CutLags: true})
 		if err != nil {
 			return false, err
 		}

@@ -31,6 +31,8 @@ type Request struct {
 	Survey bool     `json:"survey,omitempty"`
 	Steer  bool     `json:"steer,omitempty"`
 	Known  []string `json:"known,omitempty"`
+	// CutLags is for a run that the search has made up, which is as good with a shorter lag.
+	CutLags bool `json:"cutLags,omitempty"`
 	// LogFile is written as the run goes, so that something is left if the worker dies.
 	LogFile string `json:"logFile,omitempty"`
 }
@@ -124,7 +126,7 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 }
 
 func (w *Worker) run(sc *scenarios.Scenario, req *Request, output io.Writer) (*runner.Result, error) {
-	program, options := w.program, runner.Options{Output: output, References: w.references}
+	program, options := w.program, runner.Options{Output: output, References: w.references, CutLags: req.CutLags}
 	if req.Trial.Varied {
 		program = program.WithoutInvariants()
 	}

@@ -66,12 +66,13 @@ func (p *Program) WithoutInvariants() *Program {
 }
 
 // Hastily gives the outcome that [Run] does, with fewer reference runs if it is a pass. The log of a pass may differ.
+// A run whose lags were cut stands only if it has nothing to report.
 func Hastily(p *Program, sc *scenarios.Scenario, opts Options) *Result {
 	quick := opts
 	quick.hasty = true
 	result := Run(p, sc, quick)
 	compared := slices.ContainsFunc(result.Events, func(e *replay.Event) bool { return e.Type == replay.Compared && e.Note != "" })
-	if compared && !result.Poisoned && len(result.Verdict.Findings)+len(result.Verdict.Warnings) > 0 {
+	if (compared || result.lagsCut) && !result.Poisoned && len(result.Verdict.Findings)+len(result.Verdict.Warnings) > 0 {
 		return Run(p, sc, opts)
 	}
 	return result

@@ -60,6 +60,8 @@ type Options struct {
 	Baseline *Baselines
 	// References, if set, keeps reference runs for later runs of the same objects.
 	References *References
+	// CutLags lets [Hastily] try shorter lags, as [engine.Config] says.
+	CutLags bool
 	// hasty is as in [checks.References].
 	hasty bool
 	// referenced, if set, is what the reference runs have given.
@@ -78,6 +80,7 @@ type Result struct {
 	// Poisoned is set if a goroutine is still spinning, so that this process should be replaced.
 	Poisoned bool
 
+	lagsCut  bool
 	scenario *scenarios.Scenario
 	start    time.Time
 }
@@ -150,6 +153,7 @@ func (p *Program) run(sc *scenarios.Scenario, opts Options, settles engine.Settl
 	} else if settles.Last == 0 { // They speak of the whole history.
 		config.References = opts.References.of(p, sc, opts.hasty)
 	}
+	config.CutLags = opts.CutLags && opts.hasty
 	config.Logged, config.Logger = logged, newLogger(opts.Output, result.start)
 	if p.Elsewhere != nil {
 		return p.runElsewhere(result, config, opts)
@@ -157,7 +161,7 @@ func (p *Program) run(sc *scenarios.Scenario, opts Options, settles engine.Settl
 
 	run := engine.Run(config)
 	result.Events, result.State, result.Departures, result.Poisoned = run.Events, run.State, run.Departures, run.Poisoned
-	result.Turns = run.Turns
+	result.Turns, result.lagsCut = run.Turns, run.LagsCut
 	result.Verdict = *run.Events[len(run.Events)-1].Verdict
 	return result
 }

@@ -26,27 +26,35 @@ type remakes struct {
 	count  int
 }
 
-// noteRemake takes a controller's change, with no fault in force.
-func (s *Tracker) noteRemake(now time.Duration, change replay.Change) {
+type remakeCounts map[replay.Ref]remakes
+
+// note returns the name or prefix that a change falls under, and how often that has gone as soon as it was made.
+func (c remakeCounts) note(now time.Duration, change replay.Change) (replay.Ref, int) {
 	made, gone := change.Before == nil, isLive(change.Before) && (change.Deleted || !isLive(change.Object))
 	if !made && !gone {
-		return
+		return change.Ref, 0
 	}
 	ref, meta := change.Ref, change.Object.Meta()
 	if prefix := meta.GetGenerateName(); prefix != "" {
 		ref.Name = prefix + "*"
 	}
-	if s.remakes == nil {
-		s.remakes = map[replay.Ref]remakes{}
-	}
-	r := s.remakes[ref]
+	r := c[ref]
 	if made {
 		r.last, r.madeAt = meta.GetUID(), now
 	} else if r.last == meta.GetUID() && now-r.madeAt < justMade {
 		r.count++
 	}
-	s.remakes[ref] = r
-	if excess := r.count - remakesPerObject*s.mostLive; excess > sameRewrites {
-		s.looping, s.runaway = fmt.Sprintf("%s was created and at once deleted %d times", ref, r.count), s.runaway || excess > anyRemakes
+	c[ref] = r
+	return ref, r.count
+}
+
+// noteRemake takes a controller's change, with no fault in force.
+func (s *Tracker) noteRemake(now time.Duration, change replay.Change) {
+	if s.remakes == nil {
+		s.remakes = remakeCounts{}
+	}
+	ref, count := s.remakes.note(now, change)
+	if excess := count - remakesPerObject*s.mostLive; excess > sameRewrites {
+		s.looping, s.runaway = fmt.Sprintf("%s was created and at once deleted %d times", ref, count), s.runaway || excess > anyRemakes
 	}
 }

@@ -45,13 +45,15 @@ type Tracker struct {
 
 	// rewrites counts controllers' writes since then, and live the objects that are not being deleted.
 	rewrites       map[replay.Ref]rewrites
-	remakes        map[replay.Ref]remakes
+	remakes        remakeCounts
 	live, mostLive int
 	// looping names an object past idleRewrites. runaway is set past anyRewrites.
 	looping string
 	runaway bool
 	spins   map[replay.Ref]Spin
 	spin    Spin
+	chases  remakeCounts
+	chased  bool
 	// waivers are those of converges.
 	waivers    match.Waivers
 	heartbeats match.Heartbeats
@@ -132,16 +134,19 @@ func (s *Tracker) noteChange(events []*replay.Event, event *replay.Event, change
 	}
 	if s.isHeartbeat(event, change, false) {
 		if event.Hosted() {
-			s.noteSpin(event, change.Ref)
+			s.noteSpin(event, change)
 		}
 		return
 	}
 	s.changedAt, s.timed = now, s.timed[:0]
+	// While a fault is in force a loop may yet end with it, so it gets more room.
+	calm := now >= s.disturbedAt
+	if !calm {
+		s.noteChase(event, change)
+	}
 	if !event.Hosted() {
 		return
 	}
-	// While a fault is in force a loop may yet end with it, so it gets more room.
-	calm := now >= s.disturbedAt
 	if calm {
 		s.noteRemake(now, change)
 	}

@@ -12,12 +12,15 @@ type Spin struct {
 	Writes int
 	// Since and Until are the times of the first and the last.
 	Since, Until time.Duration
+	// made counts the times that the object was created. What such a loop leaves behind buys it no more room.
+	made int
 }
 
 // spinPause is the shortest gap between writes that ends a spin.
 const spinPause = time.Second
 
-func (s *Tracker) noteSpin(event *replay.Event, ref replay.Ref) {
+func (s *Tracker) noteSpin(event *replay.Event, change replay.Change) {
+	ref := change.Ref
 	if s.spins == nil {
 		s.spins = map[replay.Ref]Spin{}
 	}
@@ -26,7 +29,10 @@ func (s *Tracker) noteSpin(event *replay.Event, ref replay.Ref) {
 		spin = Spin{Object: ref, Since: event.At}
 	}
 	spin.Writes, spin.Until = spin.Writes+1, event.At
-	if s.spins[ref] = spin; spin.Writes > idleRewrites+rewritesPerObject*s.mostLive {
+	if change.Before == nil {
+		spin.made++
+	}
+	if s.spins[ref] = spin; spin.made > anyRemakes || spin.Writes > idleRewrites+rewritesPerObject*s.mostLive {
 		s.spin = spin
 	}
 }

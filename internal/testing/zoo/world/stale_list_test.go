@@ -2,6 +2,7 @@ package world_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/reconsim/reconsim/internal/explore"
 	"github.com/reconsim/reconsim/internal/runner"
@@ -24,7 +25,8 @@ func TestAnOlderListIsTriedOnlyOnRequest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			sc := load(t, "scenarios", "long-gone-owner.yaml", test.buggy)
 			sc.Explore = test.explore
-			options := explore.Options{Runs: 40, FailFast: true, Out: t.TempDir()}
+			sc.Explore.Durations = []scenarios.Duration{scenarios.Duration(2 * time.Second)}
+			options := explore.Options{Runs: 40, FailFast: true, ShrinkTime: 2 * time.Second, Out: t.TempDir()}
 			result, err := explore.Search(t.Context(), explore.InProcess(program), sc, options)
 			if err != nil || result.Outcome != test.want {
 				t.Fatalf("got %+v and %v, want %s", result, err, test.want)
