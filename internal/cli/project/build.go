@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/reconsim/reconsim/internal/runtime/exact/overlay"
@@ -65,6 +66,9 @@ func (p Project) Build(ctx context.Context, options BuildOptions) (Simrun, error
 	verb, args := "build", []string{"-o", built.path, "./" + ownCommand}
 	if built.isTest {
 		verb, args = "test", append([]string{"-c", "-vet=off", "-o", built.path}, p.testTargets(glue)...)
+	}
+	if !strings.Contains(os.Getenv("GOFLAGS"), "-ldflags") {
+		args = slices.Insert(args, 0, "-ldflags=-w") // Each edit is followed by a link, much of which goes on debug tables.
 	}
 	tool := exec.CommandContext(ctx, "go", append([]string{verb}, args...)...)
 	if tool.Dir = p.Dir; !options.StockGo {
