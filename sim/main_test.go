@@ -190,6 +190,27 @@ steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {k
 	wantFinding(t, result, replay.Invalid, "invalid", "by the late one")
 }
 
+func TestAWebhookThatIsNotRegisteredYetIsDown(t *testing.T) {
+	main := func() {
+		mgr := must(ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{}))
+		go func() {
+			time.Sleep(20 * time.Second)
+			mgr.GetWebhookServer().Register(mapsPath, &admission.Webhook{Handler: admission.HandlerFunc(
+				func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })})
+		}()
+		_ = mgr.Start(ctrl.SetupSignalHandler())
+	}
+	scenario := deployed + `
+  - {apiVersion: v1, kind: Service, metadata: {name: hooks, namespace: system}, spec: {selector: {app: web}, ports: [{port: 443}]}}
+  - ` + configuration("hooks", mapsPath, "") + `
+steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: b, labels: {k: v}}}}]
+`
+	wantFinding(t, runFormat(t, 2, scenario, sim.Main("c", main)), replay.Invalid, "invalid", "failed calling webhook")
+	if result := runFormat(t, 2, scenario+"schedule: [{shuffle: 2}]", sim.Main("c", main)); !result.Passed() {
+		t.Errorf("with a departure the step should wait for the webhook:\n%s", result)
+	}
+}
+
 func TestAManagerThatIsMadeDirectlyShowsItsReconciles(t *testing.T) {
 	needsExact(t)
 	main := func() {

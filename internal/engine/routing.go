@@ -48,18 +48,19 @@ func (w webhooks) Find(address apiserver.WebhookAddress) (found []apiserver.Hand
 }
 
 // behind returns the controller that a Service leads to, if the scenario says: with webhookService, or with
-// a Service that selects the pods of a Deployment which run as the controller's serviceAccount.
+// a Service that selects the pods of the controller's deployment, or of one that has its serviceAccount.
 func (w webhooks) behind(service string) *controller {
 	if service == "" {
 		return nil
 	}
-	var accounts []string
+	var deployments, accounts []string
 	namespace, name := splitName(service)
 	if stored, found := w.server.Get("services", namespace, name).(*corev1.Service); found &&
 		len(stored.Spec.Selector) > 0 {
 		for _, obj := range w.server.List("deployments.apps", namespace) {
 			pod := &obj.(*appsv1.Deployment).Spec.Template
 			if labels.SelectorFromSet(stored.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+				deployments = append(deployments, namespace+"/"+obj.GetName())
 				accounts = append(accounts, namespace+"/"+cmp.Or(pod.Spec.ServiceAccountName, "default"))
 			}
 		}
@@ -69,8 +70,7 @@ func (w webhooks) behind(service string) *controller {
 		if c.spec.WebhookService == service {
 			return c
 		}
-		if namespace, name := splitName(c.spec.ServiceAccount); slices.Contains(accounts, namespace+"/"+name) &&
-			len(c.paths()) > 0 {
+		if isAmong(c.spec.Deployment, deployments) || isAmong(c.spec.ServiceAccount, accounts) && len(c.paths()) > 0 {
 			runAs = append(runAs, c)
 		}
 	}
@@ -78,6 +78,11 @@ func (w webhooks) behind(service string) *controller {
 		return runAs[0]
 	}
 	return nil
+}
+
+func isAmong(name string, qualified []string) bool {
+	namespace, name := splitName(name)
+	return slices.Contains(qualified, namespace+"/"+name)
 }
 
 // namedIn returns the controllers whose name is a word of a Service's, as web is of web-system/web-webhook-service.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/reconsim/reconsim/internal/kube/apiserver"
 )
 
 // Handle serves a webhook at a path.
@@ -49,14 +51,23 @@ func (c *controller) handler(path string) (*Process, http.Handler) {
 	return nil, nil
 }
 
-// webhooksUp reports whether every manager that has served webhooks does so now.
+// webhooksUp reports whether every manager that has served webhooks, or is deployed to, does so now.
+// A main may register them long after its start, once it has made its certificates.
 func (e *engine) webhooksUp() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	return !slices.ContainsFunc(e.controllers, func(c *controller) bool {
 		p := c.process
-		return c.servesWebhooks() && (!p.running() || p.settingUp.Load() || p.unready.Load())
+		unlock := p.lock()
+		hasServed, serves := c.servesWebhooks(), len(p.served()) > 0
+		unlock()
+		isUp := serves && p.running() && !p.settingUp.Load() && !p.unready.Load()
+		return !isUp && (hasServed || e.isDeployedForWebhooks(c))
 	})
+}
+
+// isDeployedForWebhooks reports whether a webhook configuration leads to a controller's deployment.
+func (e *engine) isDeployedForWebhooks(c *controller) bool {
+	return c.spec.Deployment != "" && slices.ContainsFunc(e.server.WebhookAddresses(),
+		func(address apiserver.WebhookAddress) bool { return webhooks{e}.behind(address.Service) == c })
 }
 
 // hasWebhooks reports whether a controller has a say in what the server takes.
@@ -67,7 +78,9 @@ func (e *engine) hasWebhooks() bool {
 }
 
 // servesWebhooks needs the engine's mutex.
-func (c *controller) servesWebhooks() bool { return len(c.lives[0].served()) > 0 }
+func (c *controller) servesWebhooks() bool {
+	return slices.ContainsFunc(c.lives, func(p *Process) bool { return len(p.served()) > 0 })
+}
 
 // post runs the handler on a goroutine of its manager, and keeps the run going meanwhile, since it may make calls.
 func (w webhooks) post(p *Process, handler http.Handler, path string, review []byte, timeout time.Duration) ([]byte, error) {
