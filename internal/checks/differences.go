@@ -145,6 +145,7 @@ func (c *inventory) compareFields(g *group, ending *replay.Ending) []difference 
 		return nil
 	}
 	written, ignoredFields := union(ending.Written, c.written(g)), c.ignoredFields(g, ending.Fields)
+	ignoredFields = append(ignoredFields, neverRaised(paths, fields, ending.Fields)...)
 	var differences []difference
 	for _, path := range paths {
 		if underAny(path, written) && !underAny(path, ignoredFields) {

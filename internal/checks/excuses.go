@@ -132,6 +132,27 @@ func (c *inventory) ignoredFields(g *group, usual leaves) []string {
 	return ignoredFields
 }
 
+// neverRaised returns the conditions that are false in one run and absent from the other, where both runs call the
+// object ready. Many controllers add a condition such as Progressing only if they happen to see the state that raises it.
+func neverRaised(differing []string, a, b leaves) (entries []string) {
+	only := func(want string, values []string) bool {
+		return !slices.ContainsFunc(values, func(value string) bool { return value != want })
+	}
+	isReady := func(path string) bool {
+		return a[path] != nil && slices.Equal(a[path], b[path]) && only("True", a[path])
+	}
+	if !isReady("status.conditions[Ready].status") && !isReady("status.conditions[Available].status") {
+		return nil
+	}
+	for _, path := range differing {
+		isCondition := strings.HasPrefix(path, "status.conditions[") && path == entryOf(path)+".status"
+		if isCondition && only("False", a[path]) && only("False", b[path]) {
+			entries = append(entries, entryOf(path))
+		}
+	}
+	return entries
+}
+
 // failuresAround returns the errors of the pass that made a write, or nil if it had none,
 // and whether the write was to the object being reconciled.
 func (c *inventory) failuresAround(w write) (messages []string, own bool) {

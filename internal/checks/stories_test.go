@@ -103,6 +103,24 @@ func TestMoreOutcomes(t *testing.T) {
 	}.run(t, SameOutcome, func(*story) {})
 }
 
+func TestAConditionThatWasNeverRaised(t *testing.T) {
+	const (
+		ready, unready = "{type: Ready, status: 'True'}", "{type: Ready, status: 'False'}"
+		raised, down   = "{type: Progressing, status: 'True'}", "{type: Progressing, status: 'False', reason: Done}"
+	)
+	with := func(conditions ...string) string {
+		return "status: {conditions: [" + strings.Join(conditions, ", ") + "]}"
+	}
+	plots{
+		"absent here":           {false, endsWith(t, with(ready, down), with(ready))},
+		"absent there":          {false, endsWith(t, with(ready), with(ready, down))},
+		"still raised":          {true, endsWith(t, with(ready, down), with(ready, raised))},
+		"for another reason":    {true, endsWith(t, with(ready, down), with(ready, strings.Replace(down, "Done", "Stuck", 1)))},
+		"of an unready object":  {true, endsWith(t, with(unready, down), with(unready))},
+		"the only word of harm": {true, endsWith(t, with(unready), with())},
+	}.run(t, SameOutcome, func(*story) {})
+}
+
 func TestFaultFreeRunsThatStopShortAreCalledOdd(t *testing.T) {
 	for odd, writes := range map[bool][]string{true: {"status: {phase: New}", "status: {phase: Ready}"}, false: {"status: {phase: Ready}"}} {
 		s := newStory(t)
