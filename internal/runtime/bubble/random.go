@@ -20,27 +20,33 @@ type ownersRandom struct {
 }
 
 func (r ownersRandom) Read(p []byte) (int, error) {
-	if len(p) == 1 && callerOnlyShifts() {
+	if len(p) == 1 && readsFor(shifter) {
 		return 1, nil
 	}
-	if owner := currentMark().owner; owner != nil {
-		return owner.read(r.stream, p)
+	owner := currentMark().owner
+	if owner == nil {
+		if !Inside() {
+			return r.real.Read(p)
+		}
+		owner = r.nobody
 	}
-	if Inside() {
-		return r.nobody.read(r.stream, p)
+	if len(p) >= minPrimeBytes && readsFor(primeSearch) {
+		key := primeKey{size: len(p)}
+		_, err := owner.read(r.stream, key.seed[:])
+		return copy(p, key.prime()), err
 	}
-	return r.real.Read(p)
+	return owner.read(r.stream, p)
 }
 
 // shifter throws away one byte, or none, by chance, so that nobody can rely on the keys that a stream gives.
 const shifter = "crypto/internal/randutil.MaybeReadByte"
 
-// callerOnlyShifts tells the shifter's read from one whose byte is used, as in a generated password.
-func callerOnlyShifts() bool {
-	var callers [4]uintptr
+// readsFor reports whether a function is behind a read. The size cannot tell: a generated password may have any.
+func readsFor(function string) bool {
+	var callers [5]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
 	for range callers {
-		if frame, _ := frames.Next(); frame.Function == shifter {
+		if frame, _ := frames.Next(); frame.Function == function {
 			return true
 		}
 	}

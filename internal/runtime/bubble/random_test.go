@@ -61,6 +61,22 @@ func TestKeysFollowTheSeed(t *testing.T) {
 	}
 }
 
+func TestThePrimesOfAKeyAreRemembered(t *testing.T) {
+	twoKeys := func() [2]*rsa.PrivateKey {
+		return [2]*rsa.PrivateKey{must(rsa.GenerateKey(rand.Reader, 1024)), must(rsa.GenerateKey(rand.Reader, 1024))}
+	}
+	primes.Clear()
+	before := primeCount.Load()
+	keys := inRun(77, twoKeys)
+	found := primeCount.Load()
+	if inRun(77, twoKeys); found < before+4 || primeCount.Load() != found {
+		t.Errorf("the first run looked for %d primes, and the second for %d", found-before, primeCount.Load()-found)
+	}
+	if err := keys[0].Validate(); err != nil || keys[0].Equal(keys[1]) {
+		t.Errorf("want two sound keys that differ: %v", err)
+	}
+}
+
 func TestOnlyANilReaderThatGoIgnoresIsExcused(t *testing.T) {
 	excused := func(f func()) bool {
 		return inRun(1, func() (is bool) {
