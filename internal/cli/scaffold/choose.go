@@ -84,18 +84,26 @@ func (p *sampler) kindsWithout(chosen []*sample) (names []string) {
 // textsOf yields each string in an object's spec, with the key that it is under.
 func textsOf(o object) iter.Seq2[string, string] {
 	return func(yield func(key, text string) bool) {
-		var walk func(key string, value any) bool
-		walk = func(key string, value any) bool {
-			switch value := value.(type) {
-			case string:
-				return yield(key, value)
-			case []any:
-				return !slices.ContainsFunc(value, func(item any) bool { return !walk(key, item) })
-			case map[string]any:
-				return !slices.ContainsFunc(slices.Sorted(maps.Keys(value)), func(key string) bool { return !walk(key, value[key]) })
+		isWanted := true
+		walk("spec", o.Object["spec"], func(key string, value any) {
+			if text, isText := value.(string); isText && isWanted {
+				isWanted = yield(key, text)
 			}
-			return true
+		})
+	}
+}
+
+// walk visits a value and each one inside it, with the key that it is under.
+func walk(key string, value any, visit func(key string, value any)) {
+	visit(key, value)
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			walk(key, item, visit)
 		}
-		walk("spec", o.Object["spec"])
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			walk(key, value[key], visit)
+		}
 	}
 }

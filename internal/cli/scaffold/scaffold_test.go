@@ -138,6 +138,19 @@ func TestQuestionsNameTheirFlagAndWriteNothing(t *testing.T) {
 	}
 }
 
+func TestNodesHaveTheLabelsThatSamplesSelect(t *testing.T) {
+	enter(t, "bundle", file("picky.yaml", `
+apiVersion: v1
+kind: Pod
+metadata: {name: picky}
+spec:
+  containers: [{name: a, image: a}]
+  nodeSelector: {gpu: "true", topology.kubernetes.io/zone: east}`))
+	text, err := initialise(t, Options{Samples: []string{"picky.yaml"}})
+	must(t, err)
+	wantAll(t, text, `labels: {topology.kubernetes.io/zone: zone-c, gpu: "true"}}}`)
+}
+
 func TestInitOverwritesNothing(t *testing.T) {
 	const starter, glue = "version: 2 # mine", "package main // cli.Test(mine)"
 	enter(t, "bundle", file(starterFile, starter), file("cmd/simulation_test.go", glue))

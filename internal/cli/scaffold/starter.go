@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -155,6 +156,28 @@ func (st *starter) Sources() []*source { return st.sources }
 
 // Nodes are three, since a replicated workload often keeps its pods apart.
 func (st *starter) Nodes() []string { return []string{"a", "b", "c"} }
+
+// NodeLabels returns those that the samples select nodes by. With no such node, the operator would have little to do.
+func (st *starter) NodeLabels() map[string]string {
+	labels := map[string]string{}
+	for _, o := range objectsOf(st.sampled()) {
+		walk("spec", o.Object["spec"], func(key string, value any) {
+			selector, _ := value.(map[string]any)
+			if key != "nodeSelector" {
+				return
+			}
+			if inner, found := selector["matchLabels"].(map[string]any); found {
+				selector = inner
+			}
+			for name, wanted := range selector {
+				if text, isText := wanted.(string); isText && name != corev1.LabelTopologyZone && name != corev1.LabelHostname {
+					labels[name] = text
+				}
+			}
+		})
+	}
+	return labels
+}
 
 func (st *starter) sampled() (sources []*source) {
 	for _, sample := range st.Samples {
