@@ -25,7 +25,9 @@ func otherHistoryRuns(sc *scenarios.Scenario) []*scenarios.Scenario {
 func sameEnd(rules rules) invariants.Observer {
 	const other = "the history under sameEndAs"
 	return comparing(rules, func(run *invariants.Run, c *inventory, reference *replay.Baseline) {
-		got, want := c.endingsOfTheLiving(), reference.Endings
+		got, want, stored := c.endingsOfTheLiving(), maps.Clone(reference.Endings), c.endings()
+		// What is there, but may have been for a deleted resource, is not missing.
+		maps.DeleteFunc(want, func(id string, _ *replay.Ending) bool { return got[id] == nil && stored[id] != nil })
 		var stuck []*lifetime
 		for _, one := range c.lifetimes {
 			ours, theirs := complaintIn(got[one.group.id]), complaintIn(want[one.group.id])

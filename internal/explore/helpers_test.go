@@ -58,11 +58,16 @@ func newWidget() *unstructured.Unstructured {
 }
 
 // widgets is a program with one controller, woken by a widget's spec and by its pods.
-func widgets(sync func(*pass) error) *runner.Program {
+func widgets(sync func(*pass) error, atStart ...client.Object) *runner.Program {
 	return runner.NewProgram([]sim.Option{sim.Manager("widgets", func(mgr ctrl.Manager) error {
 		direct, err := client.New(mgr.GetConfig(), client.Options{Mapper: mgr.GetRESTMapper()})
 		if err != nil {
 			return err
+		}
+		for _, object := range atStart {
+			if err := direct.Create(context.Background(), object.DeepCopyObject().(client.Object)); client.IgnoreAlreadyExists(err) != nil {
+				return err
+			}
 		}
 		return ctrl.NewControllerManagedBy(mgr).For(newWidget(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).Owns(&corev1.Pod{}).
 			Complete(reconcile.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {

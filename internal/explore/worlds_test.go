@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -164,5 +165,17 @@ func TestAChildThatAResourcesSuccessorAdoptsIsItsOwn(t *testing.T) {
 	}), sc, runner.Options{}).Verdict
 	if verdict.Outcome != replay.Passed || verdict.Stats.Judged["same-end"] == 0 {
 		t.Errorf("got %+v", verdict)
+	}
+}
+
+func TestWhatAControllerMakesAsItStartsIsNobodysChild(t *testing.T) {
+	program := widgets(func(*pass) error { return nil }, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "certs"}})
+	sc := parse(t, "explore: {only: [drift, twin]}"+strings.Replace(oneWidget, "steps:", "steps:\n  - wait: 1m", 1))
+	result, err := explore.Search(t.Context(), explore.InProcess(program), sc, explore.Options{Runs: 8, Out: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := printed(result); !strings.HasPrefix(text, "PASS") || !strings.Contains(text, "twin") {
+		t.Errorf("got:\n%s", text)
 	}
 }

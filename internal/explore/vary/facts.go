@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
@@ -269,10 +270,9 @@ func (l *learner) chooseSupplied() {
 // childrenOf returns what is there for a subject once that many steps are done. Of those with one prefix it takes the first.
 func (w *world) childrenOf(s subject, steps int) []Child {
 	var found []Child
+	subjects := w.subjects()
 	for _, child := range w.facts.Children {
-		ours := child.For == s.Ref || w.first() && !slices.ContainsFunc(w.facts.Supplied, func(other Supplied) bool {
-			return other.Resource && other.Ref == child.For
-		})
+		ours := parentOf(child, subjects) == s.Ref && !w.isOperator(child.For)
 		alike := func(other Child) bool {
 			return other.Ref.Resource == child.Ref.Resource && other.prefix() == child.prefix()
 		}
@@ -281,6 +281,25 @@ func (w *world) childrenOf(s subject, steps int) []Child {
 		}
 	}
 	return found
+}
+
+// parentOf guesses where the log does not say. What a controller makes before it has any resource, such as
+// the Secret for its own certificate, is part of its installation and nobody's child.
+func parentOf(child Child, subjects []subject) replay.Ref {
+	if slices.ContainsFunc(subjects, func(s subject) bool { return s.Ref == child.For }) {
+		return child.For
+	}
+	if i := slices.IndexFunc(subjects, func(s subject) bool { return !child.Made || s.step < child.Born }); i >= 0 {
+		return subjects[i].Ref
+	}
+	return replay.Ref{}
+}
+
+// isOperator reports whether an object is the Deployment of a controller, whose pods only stand for it.
+func (w *world) isOperator(ref replay.Ref) bool {
+	return ref.Resource == "deployments.apps" && slices.ContainsFunc(w.Controllers, func(c scenarios.Controller) bool {
+		return c.Deployment == ref.Namespace+"/"+ref.Name || c.Deployment == ref.Name && ref.Namespace == metav1.NamespaceDefault
+	})
 }
 
 func (c Child) prefix() string {
