@@ -7,6 +7,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -34,11 +35,9 @@ var Rules = &kinds.Rules{
 		metav1.ResetObjectMetaForStatus(obj, old)
 	},
 	// The definition's own validation covers its name.
-	ValidateName: func(string, bool) []string { return nil },
-	Validate:     validateNew,
-	ValidateUpdate: func(obj, old kinds.Object) field.ErrorList {
-		return inOrder(validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(typed(obj)), internal(typed(old))))
-	},
+	ValidateName:   func(string, bool) []string { return nil },
+	Validate:       validateNew,
+	ValidateUpdate: validateUpdate,
 	ValidateStatusUpdate: func(obj, old kinds.Object) field.ErrorList {
 		return validateDefinitionStatus(internal(typed(obj)), internal(typed(old)))
 	},
@@ -59,19 +58,38 @@ func noteStorageVersion(definition *apiextensionsv1.CustomResourceDefinition) {
 	}
 }
 
-var verdicts = NewCache[digest, field.ErrorList]()
+var (
+	verdicts       = NewCache[digest, field.ErrorList]()
+	updateVerdicts = NewCache[[2]digest, field.ErrorList]()
+)
 
-func validateNew(obj kinds.Object) field.ErrorList {
-	// The rest of the metadata differs from run to run, and is validated as any object's is.
+// essenceOf leaves out the metadata that differs from run to run, which is validated as any object's is.
+func essenceOf(obj kinds.Object) *apiextensionsv1.CustomResourceDefinition {
 	essence := *typed(obj)
 	essence.ObjectMeta = metav1.ObjectMeta{Name: essence.Name}
 	if approval, ok := obj.GetAnnotations()[apiextensionsv1.KubeAPIApprovedAnnotation]; ok {
 		essence.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval}
 	}
-	errs, _ := verdicts.Get(digestOf(&essence), func() (field.ErrorList, error) {
-		return inOrder(validation.ValidateCustomResourceDefinition(context.Background(), internal(&essence))), nil
+	return &essence
+}
+
+func validateNew(obj kinds.Object) field.ErrorList {
+	essence := essenceOf(obj)
+	errs, _ := verdicts.Get(digestOf(essence), func() (field.ErrorList, error) {
+		return inOrder(validation.ValidateCustomResourceDefinition(context.Background(), internal(essence))), nil
 	})
 	return errs
+}
+
+// validateUpdate remembers too, since an operator with a conversion webhook updates its CRDs each time it starts.
+func validateUpdate(obj, old kinds.Object) field.ErrorList {
+	after, before := essenceOf(obj), essenceOf(old)
+	after.ResourceVersion, before.ResourceVersion = "1", "1" // An update must have one.
+	errs, _ := updateVerdicts.Get([2]digest{digestOf(after), digestOf(before)}, func() (field.ErrorList, error) {
+		return validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(after), internal(before)), nil
+	})
+	ofMetadata := apivalidation.ValidateObjectMetaUpdate(&typed(obj).ObjectMeta, &typed(old).ObjectMeta, field.NewPath("metadata"))
+	return inOrder(append(ofMetadata, errs...))
 }
 
 var conversions = func() *runtime.Scheme {
