@@ -293,7 +293,8 @@ func (h *history) unlisted(list *replay.Event, cited []*replay.Event) string {
 			fromCache := e.Type != replay.Called || e.Pass == 0 && !e.Call.Writes()
 			return e.Actor == list.Actor && fromCache && slices.ContainsFunc(e.Seen, func(v replay.Version) bool { return identity(v.Ref) == identity(made) })
 		}
-		if made.Resource == list.Call.Ref.Resource && !slices.ContainsFunc(h.log.Events[create.Seq:list.Seq], shows) {
+		if made.Resource == list.Call.Ref.Resource && lacks(list, made, create) &&
+			!slices.ContainsFunc(h.log.Events[create.Seq:list.Seq], shows) {
 			return fmt.Sprintf("the cache did not yet have %s, created at #%d", made, create.Seq)
 		}
 	}
