@@ -42,7 +42,7 @@ var environment = sync.OnceValue(func() *cel.Env {
 		[]cel.EnvOption{
 			cel.EnableMacroCallTracking(), cel.ParserExpressionSizeLimit(sizeLimit), cel.DefaultUTCTimeZone(true),
 			cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
-			ext.Strings(), ext.Sets(), ext.Bindings(), library.Quantity(),
+			ext.Strings(), ext.Sets(), ext.Bindings(), ext.Encoders(), library.Quantity(),
 			cel.Variable(runVariable, cel.DynType), cel.Variable(nowVariable, cel.TimestampType),
 			cel.Variable(callVariable, record), cel.Variable(reconcileVariable, record),
 			cel.Variable(changeVariable, record), cel.Variable(triggerVariable, record),
