@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/invariants"
@@ -118,7 +119,11 @@ func judgeMissingTarget(rules rules, run *invariants.Run, step *replay.Event, ba
 	}
 	c, ref := takeInventory(run.Event, step.Seq-1), step.Call.Ref
 	d := difference{group: &group{ref: ref}, way: isMissing}
-	if c.names()[objectKey(ref)] || c.overtaken() || c.waived(rules.waivers, d) {
+	renamed := slices.ContainsFunc(c.lifetimes, func(one *lifetime) bool { // It may be there under another generated name.
+		return one.ref.Resource == ref.Resource && one.first != nil && one.first.Meta().GetGenerateName() != "" &&
+			strings.HasPrefix(ref.Name, one.first.Meta().GetGenerateName())
+	})
+	if renamed || c.names()[objectKey(ref)] || c.overtaken() || c.waived(rules.waivers, d) {
 		return
 	}
 	d.text = fmt.Sprintf("%s was never made, so step %d cannot find it; in fault-free runs it can", ref, step.Step.Number)

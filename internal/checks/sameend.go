@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reconsim/reconsim/invariants"
@@ -25,6 +26,9 @@ func otherHistoryRuns(sc *scenarios.Scenario) []*scenarios.Scenario {
 func sameEnd(rules rules) invariants.Observer {
 	const other = "the history under sameEndAs"
 	return comparing(rules, func(run *invariants.Run, c *inventory, reference *replay.Baseline) {
+		if c.judgeDeletedChild(run, rules) {
+			return
+		}
 		got, want, stored := c.endingsOfTheLiving(), maps.Clone(reference.Endings), c.endings()
 		// What is there, but may have been for a deleted resource, is not missing.
 		maps.DeleteFunc(want, func(id string, _ *replay.Ending) bool { return got[id] == nil && stored[id] != nil })
@@ -32,7 +36,8 @@ func sameEnd(rules rules) invariants.Observer {
 		for _, one := range c.lifetimes {
 			ours, theirs := complaintIn(got[one.group.id]), complaintIn(want[one.group.id])
 			switch {
-			case one.removed != nil || !isResource(got[one.group.id]) || !isResource(want[one.group.id]) || ours == theirs:
+			case one.removed != nil || !isResource(got[one.group.id]) || !isResource(want[one.group.id]):
+			case ours == theirs && (theirs == "" || !c.changedByStep(one)):
 			case theirs != "" || hasFinished(one.last):
 				return // The reference is the one in trouble, or a resource that runs once has failed and says so.
 			default:
@@ -57,6 +62,47 @@ func sameEnd(rules rules) invariants.Observer {
 			}
 		}
 	})
+}
+
+// changedByStep reports whether the scenario edits an object. If that leaves it unable to work, its
+// children are those of whichever earlier input the controller saw.
+func (c *inventory) changedByStep(one *lifetime) bool {
+	return slices.ContainsFunc(c.steps, func(w write) bool { return w.change.Before != nil && uidOf(w.change.Object) == uidOf(one.last) })
+}
+
+// judgeDeletedChild reports whether a step has deleted a child, other than a pod, of a resource that stays. The controller
+// may make it again or leave it, so the ends can differ. But it may not fail for ever because it takes the child to exist.
+func (c *inventory) judgeDeletedChild(run *invariants.Run, rules rules) (deleted bool) {
+	for _, step := range c.steps {
+		child := c.byUID[uidOf(step.change.Object)]
+		if step.event.Call.Verb != "delete" || child == nil || !child.made() || child.ref.Resource == "pods" {
+			continue
+		}
+		resource := c.madeFor(child)
+		if resource == nil || resource.removed != nil || terminating(resource.last) {
+			continue
+		}
+		deleted = true
+		run.Judged()
+		result := c.lastResult(resource.ref)
+		if result == nil || result.Terminal || c.named(child.ref, c.end).removed == nil || c.waivedForAny(rules.waivers.For("missing"), child.ref, "") ||
+			!slices.ContainsFunc(result.Errors, func(e replay.Error) bool {
+				return strings.Contains(e.Message, strconv.Quote(child.ref.Name)+" not found")
+			}) {
+			continue
+		}
+		finding := replay.Finding{
+			Message:  fmt.Sprintf("%s was deleted and is never made again, and every reconcile of %s now fails for want of it.", shortRef(child.ref), shortRef(resource.ref)),
+			Evidence: append([]int{child.born.Seq, step.event.Seq}, lastResultOf(run, resource.ref)...),
+			Cause:    child.ref.Resource + " taken to exist",
+			Waiver:   waiversText(rules.check, waiverOf("", child.ref, "", "missing")),
+		}
+		if child.ref.Resource == "secrets" || slices.Contains(keptKinds, child.ref.Resource) {
+			finding.Outcome = replay.Warned // A new one would not hold what the old one did.
+		}
+		run.Fail(finding)
+	}
+	return deleted
 }
 
 // sumUpWithMarks also names the marks that every run leaves on objects which controllers did not make.

@@ -264,3 +264,18 @@ func TestAStepThatMissesAChildFailsTheRun(t *testing.T) {
 		wantVerdict(t, parse(t, text), syncs((*turn).makeChild), "passed")
 	}
 }
+
+func TestAStepThatMissesAGeneratedNameBlamesNobody(t *testing.T) {
+	generates := syncs(func(r *turn) error {
+		child := &corev1.ServiceAccount{ObjectMeta: r.owned("")}
+		child.GenerateName = "child-"
+		return r.Create(r.ctx, child)
+	})
+	program := runner.NewProgram([]sim.Option{generates})
+	name := runner.Run(program, parse(t, twoObjects), runner.Options{}).State.List("serviceaccounts")[0].Meta().GetName()
+	sc := parse(t, twoObjects+"checks: [same-outcome]\nschedule: [{shuffle: 7}]\nsteps: [settle, {delete: sa/"+name+"}]")
+	sc.Generated = true
+	if verdict := runner.Run(program, sc, runner.Options{}).Verdict; verdict.Outcome != replay.Inconclusive {
+		t.Errorf("got %+v", verdict)
+	}
+}

@@ -53,6 +53,8 @@ type search struct {
 	faulted bool
 	// compared counts how often same-outcome has judged a run that departed.
 	compared int
+	// settledFindings holds what onceSettled has found, by step.
+	settledFindings sync.Map
 }
 
 // Search explores around a scenario. When ctx ends it saves and returns what it has found, for which
@@ -211,7 +213,7 @@ func (s *search) trialOf(c candidate) trial {
 		return s.trialIn(c.world, c.moves)
 	}
 	t := s.plain
-	t.Schedule = slices.Concat(t.Schedule, scheduleOf(c.moves))
+	t.Schedule, t.Without.Steps = slices.Concat(t.Schedule, scheduleOf(c.moves)), c.outlasted
 	return t
 }
 
@@ -224,7 +226,7 @@ func (s *search) play(ctx context.Context, generation []candidate, swept int) er
 	}
 	ended := func() bool { return s.hangs >= maxHangs || s.stoppedFast() }
 	return s.each(len(generation), func(i int) (more bool, err error) {
-		reply, err := s.patiently(ctx, Request{Trial: s.trialOf(generation[i]), Steer: true, Known: known, CutLags: true})
+		reply, err := s.runCandidate(ctx, &generation[i], known)
 		if err != nil {
 			return false, err
 		}

@@ -26,6 +26,8 @@ const (
 type candidate struct {
 	moves []move
 	world *world
+	// outlasted holds the steps that wait for a passing state which its faults outlast.
+	outlasted []int
 }
 
 // world is a varied history. Once it has been run and has passed, others can be built on it.
@@ -108,7 +110,8 @@ func (v *worlds) learn(c candidate, reply *Reply) {
 	if len(v.outputs) < 1<<12 {
 		v.outputs[reply.Facts.Outputs] = true
 	}
-	if !novel || len(c.world.last().Scenario.Schedule) > 0 {
+	// Any other run would draw other names, and so would the fault-free ones that show what is chance.
+	if sc := c.world.last().Scenario; !novel || len(sc.Schedule) > 0 || reply.Facts.NamesByChance(sc) {
 		return
 	}
 	lead := &world{variations: c.world.variations, facts: reply.Facts, derived: map[string][]vary.Variation{}}
@@ -141,7 +144,7 @@ func (v *worlds) combine(lead *world) []candidate {
 		var all []candidate
 		for range faultsPerWorld {
 			if one, ok := v.pick(lead.sites); ok && v.sensible([]move{one}) {
-				all = append(all, candidate{[]move{one}, lead})
+				all = append(all, candidate{moves: []move{one}, world: lead})
 			}
 		}
 		return all

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -177,5 +178,44 @@ func TestWhatAControllerMakesAsItStartsIsNobodysChild(t *testing.T) {
 	}
 	if text := printed(result); !strings.HasPrefix(text, "PASS") || !strings.Contains(text, "twin") {
 		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestSameEndAllowsForADeletedChildAndAnInputThatCannotWork(t *testing.T) {
+	const (
+		apply   = "{apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 2}}}"
+		zero    = "{patch: {object: widget/w, merge: {spec: {size: 0}}}}"
+		deletes = "sameEndAs: [" + apply + "]\nsteps: [" + apply + ", settle, {delete: configmap/w}, {patch: {object: widget/w, merge: {spec: {size: 2}}}}]"
+	)
+	// once makes the child for a new widget, and then does as later says.
+	once := func(later func(*pass) error) func(*pass) error {
+		return func(p *pass) error {
+			if p.result.RequeueAfter = time.Hour / 4; p.status()["phase"] == nil {
+				return careful(p)
+			}
+			return later(p)
+		}
+	}
+	for name, test := range map[string]struct {
+		history string
+		sync    func(*pass) error
+		fails   bool
+	}{
+		"a child left deleted": {deletes, once(func(*pass) error { return nil }), false},
+		"a child made again":   {deletes, once(careful), false},
+		"a child taken to exist": {deletes, once(func(p *pass) error {
+			return p.Get(p.ctx, client.ObjectKeyFromObject(p.widget), &corev1.ConfigMap{})
+		}), true},
+		"an input that cannot work": {"sameEndAs: [" + apply + ", settle, " + zero + "]\nsteps: [" + apply + ", " + zero + "]", func(p *pass) error {
+			if p.size() == 0 {
+				return p.report("phase", "Failed")
+			}
+			return careful(p)
+		}, false},
+	} {
+		verdict := runner.Run(widgets(test.sync), parse(t, test.history), runner.Options{}).Verdict
+		if failed := gate.Breaks(verdict, "same-end"); failed != test.fails || !failed && verdict.Outcome != replay.Passed {
+			t.Errorf("%s: got %+v", name, verdict)
+		}
 	}
 }

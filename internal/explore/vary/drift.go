@@ -20,7 +20,11 @@ func (w *world) drift(s subject) {
 			continue
 		}
 		name, deleted := words.Shorten(child.Ref.String(), 80), w.deleting(child.Ref)
-		w.playing(alive, deleted, settle).offer(0, "%s was deleted", name)
+		after := w
+		if child.Ref.Resource != "pods" { // Those are for podTroubles, which knows which must be replaced.
+			after = w.endingAs(alive)
+		}
+		after.playing(alive, deleted, settle).offer(0, "%s was deleted", name)
 		w.playing(alive, deleted, gone, settle).offer(2, "%s was deleted, and at once %s", name, s)
 		w.playing(alive, deleted, settle, gone, settle).offer(3, "%s was deleted, and later %s", name, s)
 		for rank, edit := range editsOf(child) {

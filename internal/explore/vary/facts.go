@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/match"
 	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
@@ -305,4 +306,12 @@ func (w *world) isOperator(ref replay.Ref) bool {
 func (c Child) prefix() string {
 	prefix, _ := path{"metadata", "generateName"}.get(c.Fields).(string)
 	return prefix
+}
+
+// NamesByChance reports whether a step of the run's scenario names a child whose name the server drew.
+func (f *Facts) NamesByChance(sc *scenarios.Scenario) bool {
+	targets := match.NewTargets(sc)
+	return slices.ContainsFunc(sc.Steps, func(step scenarios.Step) bool {
+		return slices.ContainsFunc(f.Children, func(child Child) bool { return child.prefix() != "" && targets.Step(step) == child.Ref })
+	})
 }
