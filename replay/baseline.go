@@ -1,5 +1,7 @@
 package replay
 
+import "time"
+
 // Baseline is what the fault-free runs of a scenario ended with.
 type Baseline struct {
 	// Runs is how many settled. With none, there is nothing to compare with.
@@ -19,6 +21,8 @@ type Ending struct {
 	// Stored counts the objects left at the end, and Deleted those that went before it.
 	Stored  Range `json:"stored"`
 	Deleted Range `json:"deleted"`
+	// ExpiresAt is the earliest that a timer woke a controller to delete one of them, or 0.
+	ExpiresAt time.Duration `json:"expiresAt,omitempty"`
 	// Fields holds the sorted values that the stored objects had at each path. Times, UIDs and
 	// generated names are masked, and a Secret's values are digests.
 	Fields map[string][]string `json:"fields,omitempty"`

@@ -3,6 +3,7 @@ package replay
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"regexp"
 	"time"
@@ -105,6 +106,16 @@ func placeless(line eventLine) ([]byte, error) {
 	if line.Verdict != nil { // These follow from the events, and from which checks a release has.
 		verdict := *line.Verdict
 		verdict.Stats.Judged, verdict.Warnings, line.Verdict = nil, nil, &verdict
+	}
+	if line.Baseline != nil { // An older log has no ExpiresAt.
+		baseline := *line.Baseline
+		baseline.Endings, line.Baseline = maps.Clone(baseline.Endings), &baseline
+		for id, ending := range baseline.Endings {
+			if ending != nil {
+				baseline.Endings[id] = new(*ending)
+				baseline.Endings[id].ExpiresAt = 0
+			}
+		}
 	}
 	text, err := json.Marshal(line)
 	if line.Stack != nil || line.Verdict != nil {

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -138,6 +139,11 @@ func (c *inventory) addTo(ending *replay.Ending, id string, first bool) {
 	}
 	ending.Stored = widen(ending.Stored, len(g.stored), first)
 	ending.Deleted = widen(ending.Deleted, len(g.deleted), first)
+	for _, one := range g.deleted {
+		if by := one.deletedBy; by != nil && by.Pass != 0 && wokenBy(c.events(by.Pass), replay.ByTimer) {
+			ending.ExpiresAt = min(cmp.Or(ending.ExpiresAt, by.At), by.At)
+		}
+	}
 	ending.Varies = union(ending.Varies, differing(ending.Fields, fields))
 	ending.Written = union(ending.Written, c.written(g))
 }

@@ -95,7 +95,7 @@ func (c *inventory) compareCounts(g *group, ending *replay.Ending) (difference, 
 		if d.rank, d.way = extraChurn, cameAndWent; outside || slices.Contains(holdsData, g.ref.Resource) {
 			d.rank = lostData
 		}
-	case deleted < ending.Deleted.Min && !c.overtaken():
+	case deleted < ending.Deleted.Min && !c.overtaken() && !c.heldUpUntil(ending.ExpiresAt):
 		d.rank, d.way = skipped, wasSkipped
 	default:
 		return d, false
@@ -146,6 +146,9 @@ func (c *inventory) compareFields(g *group, ending *replay.Ending) []difference 
 	}
 	written, ignoredFields := union(ending.Written, c.written(g)), c.ignoredFields(g, ending.Fields)
 	ignoredFields = append(ignoredFields, neverRaised(paths, fields, ending.Fields)...)
+	if !slices.ContainsFunc(g.stored, func(one *lifetime) bool { return !terminating(one.last) }) {
+		ignoredFields = append(ignoredFields, "status") // Nobody keeps it up once a deletion has begun.
+	}
 	var differences []difference
 	for _, path := range paths {
 		if underAny(path, written) && !underAny(path, ignoredFields) {

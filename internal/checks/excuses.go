@@ -51,6 +51,21 @@ func (c *inventory) overtaken() bool {
 	return false
 }
 
+// heldUpUntil reports whether faults, or the retries that they caused, lasted until an object's time was up.
+func (c *inventory) heldUpUntil(expiry time.Duration) bool {
+	for seq := 1; seq <= c.end && expiry > 0; seq++ {
+		event := c.events(seq)
+		if event.Type == replay.Faulted && event.At+event.Fault.For >= expiry || wokenBy(event, replay.ByBackoff) && event.At >= expiry {
+			return true
+		}
+	}
+	return false
+}
+
+func wokenBy(event *replay.Event, wake replay.Wake) bool {
+	return event.Reconcile != nil && slices.ContainsFunc(event.Reconcile.Causes, func(cause replay.Cause) bool { return cause.By == wake })
+}
+
 // startUp is how long after an event the next step can come with no reconcile between them.
 func startUp(event *replay.Event) time.Duration {
 	if event.Type == replay.Loaded {

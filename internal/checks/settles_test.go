@@ -279,3 +279,38 @@ func TestAStepThatMissesAGeneratedNameBlamesNobody(t *testing.T) {
 		t.Errorf("got %+v", verdict)
 	}
 }
+
+func TestAnObjectMayBeSkippedOnlyIfFaultsOutlastIt(t *testing.T) {
+	forAMinute := func(handle func(error) error) sim.Option {
+		return syncs(func(r *turn) error {
+			if left := time.Until(r.m.CreationTimestamp.Add(time.Minute)); left > 0 {
+				r.result.RequeueAfter = left
+				return handle(r.makeChild())
+			}
+			return client.IgnoreNotFound(r.Delete(r.ctx, &corev1.ServiceAccount{ObjectMeta: r.owned("child")}))
+		})
+	}
+	const history = twoObjects + "checks: [same-outcome]\nschedule: [{fail: {call: {controller: c, verb: create}, code: 500, times: 14}}]"
+	wantVerdict(t, parse(t, history), forAMinute(func(err error) error { return err }), "passed")
+	wantVerdict(t, parse(t, history), forAMinute(func(error) error { return nil }), "violated same-outcome", "came and went 0 times")
+}
+
+func TestTheStatusOfAnObjectThatOthersHoldIsNotCompared(t *testing.T) {
+	const history = twoObjects + `  - {apiVersion: v1, kind: Service, metadata: {name: s, finalizers: [example.com/other]}, spec: {ports: [{port: 80}]}}
+checks: [same-outcome]
+steps: [settle, {delete: service/s}]
+` + failsCreate
+	tells := syncs(func(r *turn) error {
+		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "s"}}
+		err := r.makeChild()
+		if err != nil {
+			const down = `{"status": {"conditions": [{"type": "Up", "status": "False", "reason": "Down", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`
+			_ = r.Status().Patch(r.ctx, service, client.RawPatch("application/merge-patch+json", []byte(down)))
+		}
+		return err
+	})
+	sc := parse(t, history+"settle: {judge: last}")
+	wantVerdict(t, sc, tells, "passed")
+	sc.Steps = sc.Steps[:1]
+	wantVerdict(t, sc, tells, "violated same-outcome", "status.conditions[Up]")
+}
