@@ -48,6 +48,11 @@ type difference struct {
 
 func (d difference) cause() string { return d.group.ref.Resource + " " + cmp.Or(d.way, areaOf(d.path)) }
 
+// isBack reports whether a controller has made a deleted object of the scenario's again. The other extra objects follow from that.
+func (d difference) isBack() bool {
+	return d.way == isExtra && slices.ContainsFunc(d.group.deleted, (*lifetime).supplied)
+}
+
 func (c *inventory) compare(baseline *replay.Baseline) []difference {
 	for id, ending := range baseline.Endings {
 		if c.groups[id] == nil {
@@ -74,7 +79,7 @@ func (c *inventory) compare(baseline *replay.Baseline) []difference {
 	}
 	differences := append(counts, fields...)
 	slices.SortStableFunc(differences, func(a, b difference) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.cause(), b.cause()))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), falseFirst(b.isBack(), a.isBack()), cmp.Compare(a.cause(), b.cause()))
 	})
 	return differences
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconsim/reconsim/internal/checks"
@@ -40,6 +41,21 @@ func TestExtraChurnIsAWarning(t *testing.T) {
 	wantVerdict(t, inFormat(t, 2, text+"checks: [{name: no-extra-churn, level: violation}]"), account, "violated no-extra-churn")
 	wantVerdict(t, inFormat(t, 2, text+"checks: [same-outcome, {name: same-outcome, waive: [{object: sa/spare}]}]"), account, "passed")
 	wantVerdict(t, inFormat(t, 2, text+"checks: [same-outcome]"), secret, "violated same-outcome", "secret/spare came and went")
+}
+
+func TestAnObjectThatIsBroughtBackComesFirst(t *testing.T) {
+	const text = "controllers: [c]\nobjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: m}, data: {a: b}}, {apiVersion: v1, kind: ServiceAccount, metadata: {name: old}}]\n" +
+		"checks: [same-outcome]\nsteps: [{delete: serviceaccount/old}]\n" +
+		"schedule: [{fail: {call: {controller: c, verb: update}, code: 500}}, {hold: {call: {controller: c, verb: create}, for: 1m}}]"
+	revives := syncs(func(r *turn) error {
+		err := sets("k", "done")(r.ctx, r.Client, r.m)
+		if err != nil {
+			old := metav1.ObjectMeta{Namespace: "default", Name: "old"}
+			return cmp.Or(r.Create(r.ctx, &corev1.ServiceAccount{ObjectMeta: old}), r.Create(r.ctx, &corev1.Secret{ObjectMeta: old}), err)
+		}
+		return nil
+	})
+	wantVerdict(t, inFormat(t, 2, text), revives, "violated same-outcome", "also, secret/old is there")
 }
 
 func TestDamageComesBeforeStatus(t *testing.T) {
