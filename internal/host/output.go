@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,7 +24,7 @@ type lastWords struct {
 }
 
 var (
-	complains = regexp.MustCompile(`(?i)error|fail|fatal|unable|cannot|can't|invalid|unknown|must|required`)
+	complaints = strings.Fields("error fail fatal unable cannot can't invalid unknown must required")
 	// byChance matches an address, and the stack that a JSON logger adds.
 	byChance = regexp.MustCompile(`0x[0-9a-f]{6,}|,"stacktrace":".*`)
 )
@@ -33,8 +34,9 @@ func (w *lastWords) note(text string, isError bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.line = cmp.Or(line, w.line)
-	// Only the start is searched, since a busy program logs much.
-	if isError || complains.MatchString(line[:min(len(line), 120)]) {
+	// Only the start is searched, and with no regular expression, since a busy program logs much.
+	start := strings.ToLower(line[:min(len(line), 120)])
+	if isError || slices.ContainsFunc(complaints, func(word string) bool { return strings.Contains(start, word) }) {
 		w.complaint = line
 	}
 }
