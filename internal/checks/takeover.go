@@ -15,7 +15,7 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-var withoutOthersObjects = &reference{runs: runsWithFreeNames, sumUp: sumUpNames}
+var withoutOthersObjects = &reference{runs: runsWithFreeNames, sumUp: sumUpNames, chance: true}
 
 // runsWithFreeNames returns the scenario without the objects that have a controlling owner. What a
 // controller then creates under one of their names shows that it wants the name for a child.
@@ -40,12 +40,17 @@ func runsWithFreeNames(sc *scenarios.Scenario) []*scenarios.Scenario {
 	return []*scenarios.Scenario{sc}
 }
 
+// sumUpNames keeps the names that every run makes. Nobody else could have one that is drawn by chance.
 func sumUpNames(runs []*inventory) *replay.Baseline {
 	var names []string
 	for _, one := range runs[0].lifetimes {
 		if one.made() {
 			names = append(names, objectKey(one.ref))
 		}
+	}
+	for _, run := range runs[1:] {
+		others := run.names()
+		names = slices.DeleteFunc(names, func(name string) bool { return !others[name] })
 	}
 	return &replay.Baseline{Names: union(names, nil)}
 }

@@ -219,3 +219,23 @@ func TestSameEndAllowsForADeletedChildAndAnInputThatCannotWork(t *testing.T) {
 		}
 	}
 }
+
+func TestANameThatIsDrawnByChanceIsNotTakenOver(t *testing.T) {
+	for want, name := range map[string]func() string{"FAIL": func() string { return "w" }, "PASS": func() string { return rand.String(8) }} {
+		program := widgets(func(p *pass) error {
+			if p.status()["config"] != nil {
+				return nil
+			}
+			config := name()
+			return cmp.Or(p.keepConfig(config, func(data map[string]string) { data["size"] = "2" }), p.report("config", config))
+		})
+		sc := parse(t, "explore: {only: [nameTaken]}"+oneWidget)
+		result, err := explore.Search(t.Context(), explore.InProcess(program), sc, explore.Options{Runs: 3, Out: t.TempDir()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text := printed(result); !strings.HasPrefix(text, want) || !strings.Contains(text, "nameTaken") {
+			t.Errorf("want %s, got:\n%s", want, text)
+		}
+	}
+}
