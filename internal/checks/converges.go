@@ -7,12 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/internal/settle"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 const (
@@ -110,6 +112,11 @@ func (c convergence) unrest(run *invariants.Run, end *replay.Event) replay.Findi
 			cmp.Compare(a.ref.Resource, b.ref.Resource), cmp.Compare(a.field, b.field), cmp.Compare(a.ref.Namespace, b.ref.Namespace), cmp.Compare(a.ref.Name, b.ref.Name))
 	})
 	finding := worst.finding()
+	if c.replacesStuckPods(run, worst) {
+		finding.Outcome, finding.Waiver = replay.Inconclusive, ""
+		finding.Details = append(finding.Details, "that may be right, since the scenario keeps pods from being ready")
+		return finding
+	}
 	if worst.waived {
 		return waived(finding)
 	}
@@ -127,6 +134,31 @@ func falseFirst(a, b bool) int {
 		return -1
 	}
 	return 1
+}
+
+// patience is the least that a controller should give a pod before it replaces it for not being ready.
+const patience = time.Minute
+
+// replacesStuckPods reports whether objects come and go slowly, in a scenario whose pods do not come up.
+func (c convergence) replacesStuckPods(run *invariants.Run, x *churn) bool {
+	sticks := func(rule scenarios.PodRule) bool {
+		return rule.Outcome == "neverReady" || rule.Outcome == "fail" || time.Duration(rule.StartAfter) > patience
+	}
+	if !x.created || !x.deleted || !slices.ContainsFunc(c.scenario.Pods, sticks) || c.scenario.Version < 2 && !c.scenario.Generated {
+		return false
+	}
+	for _, seq := range x.seqs[:min(len(x.seqs), 4*eventsShown)] {
+		for _, change := range run.Event(seq).Changes {
+			if change.Ref.Resource != x.ref.Resource || change.Before == nil {
+				continue
+			}
+			born, _ := lastChange(run.Event, seq, change.Ref, func(c *replay.Change) bool { return c.Before == nil })
+			if born != nil && run.Event(seq).At-born.At < patience {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // survey groups the last changes before the run gave up.

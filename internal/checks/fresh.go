@@ -60,7 +60,8 @@ func (c *inventory) compareWithFresh(run *invariants.Run, rules rules, resource 
 		numbered[m.ref.Resource] = numbered[m.ref.Resource] || m.extra && got[m.id].Stored.Max > cmp.Or(before[m.id], &replay.Ending{}).Stored.Max
 	}
 	stale := slices.DeleteFunc(all, func(m mismatchedEnd) bool {
-		return numbered[m.ref.Resource] && m.ref.Resource != "pods" || !leftFromBefore(m, before[m.id]) || leftToAnAutoscaler(m, changes)
+		return numbered[m.ref.Resource] && m.ref.Resource != "pods" || !leftFromBefore(m, before[m.id]) ||
+			leftToAnAutoscaler(m, changes) || m.extra && onlyUnsetsSwitches(last)
 	})
 	lead := fmt.Sprintf("after %s was changed, ", shortRef(resource.ref))
 	switch saysSo := ours != theirs && ours != failing || warnedAbout(c.events, last.event.Seq, resource.ref); {
@@ -109,6 +110,15 @@ func leftToAnAutoscaler(m mismatchedEnd, changes []write) bool {
 			return field.New == nil && strings.HasSuffix(path, "replicas") || strings.Contains(path, "autoscal") || strings.Contains(path, "hpa")
 		})
 	})
+}
+
+// onlyUnsetsSwitches reports whether a change did no more than take out fields that were true. An unset switch
+// may mean "leave it as it is"; only false says that what it made must go.
+func onlyUnsetsSwitches(w write) bool {
+	fields := slices.DeleteFunc(objdiff.Fields(w.change.Before.Fields(), w.change.Object.Fields()), func(field objdiff.Field) bool {
+		return objdiff.Under(field.Path, "metadata")
+	})
+	return len(fields) > 0 && !slices.ContainsFunc(fields, func(field objdiff.Field) bool { return field.Old != true || field.New != nil })
 }
 
 // workloadsUp reports whether no pod or workload gives a status cause to complain.

@@ -239,3 +239,48 @@ func TestANameThatIsDrawnByChanceIsNotTakenOver(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnsetSwitchMayLeaveItsChild(t *testing.T) {
+	keeps := widgets(func(p *pass) error {
+		if p.widget.Object["spec"].(map[string]any)["extra"] != true {
+			return p.keepSize()
+		}
+		return cmp.Or(p.keepSize(), p.keepConfig("extra", func(map[string]string) {}))
+	})
+	for value, want := range map[string]replay.Outcome{"null": replay.Passed, "false": replay.Violated} {
+		history := strings.Replace(oneWidget, "size: 2", "size: 2, extra: true", 1) +
+			"  - settle\n  - patch: {object: widget/w, merge: {spec: {extra: " + value + "}}}\nchecks: [same-as-fresh]"
+		if verdict := runner.Run(keeps, parse(t, history), runner.Options{}).Verdict; verdict.Outcome != want {
+			t.Errorf("%s: got %+v", value, verdict)
+		}
+	}
+}
+
+func TestReplacingPodsThatNeverComeUp(t *testing.T) {
+	const stuck = "pods: [{outcome: neverReady}]\n"
+	for _, test := range []struct {
+		rules string
+		after time.Duration
+		want  replay.Outcome
+	}{
+		{stuck, 5 * time.Minute, replay.Inconclusive},
+		{stuck, 20 * time.Second, replay.Violated},
+		{"", 5 * time.Minute, replay.Violated},
+	} {
+		replaces := widgets(func(p *pass) error {
+			var pods corev1.PodList
+			if err := p.children(&pods); err != nil || len(pods.Items) == 0 {
+				return cmp.Or(err, p.makePod())
+			}
+			if p.result.RequeueAfter = test.after; time.Since(pods.Items[0].CreationTimestamp.Time) < test.after {
+				return nil
+			}
+			return p.Delete(p.ctx, &pods.Items[0])
+		})
+		sc := parse(t, test.rules+"settle: {within: 1h}"+oneWidget)
+		sc.Version = 2
+		if verdict := runner.Run(replaces, sc, runner.Options{}).Verdict; verdict.Outcome != test.want || verdict.Findings[0].Name != "converges" {
+			t.Errorf("%+v: got %+v", test, verdict)
+		}
+	}
+}
