@@ -1,7 +1,7 @@
 KUBE = KUBEBUILDER_ASSETS="$$(scripts/tools kube)"
 LINT = "$$(scripts/tools lint)"
 
-.PHONY: test lint api gate race exact examples conformance compat zoo campaign fuzz bench dist
+.PHONY: test lint api gate race exact examples cert-manager conformance compat zoo campaign fuzz bench dist
 
 test:
 	go test ./...
@@ -29,6 +29,10 @@ exact:
 
 examples:
 	cd examples && go test ./...
+
+# It is a module of its own, since cert-manager brings in much that nothing else needs.
+cert-manager:
+	go run ./cmd/simrun test -C examples/certmanager -vet=off -v .
 
 conformance:
 	$(KUBE) CONFORMANCE_REQUESTS=11500 go test ./internal/testing/conformance -count=1 -v -timeout 30m
