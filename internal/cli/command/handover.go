@@ -36,7 +36,7 @@ func (a *app) inProject(cmd *cobra.Command) *cobra.Command {
 			added = []string{p.Scenarios()}
 		}
 		if args = append(args, added...); found && a.isInstalled() && a.lacksControllers(args) {
-			return a.handOver(cmd.Context(), p, added...)
+			return a.handOver(cmd.Context(), p, loadable(args), added...)
 		}
 		return run(cmd, args)
 	}
@@ -54,14 +54,31 @@ func findProject(args []string) (project.Project, bool) {
 	return p, found
 }
 
+// loadable returns the scenarios at paths. What is wrong with the others is for the project's simrun to say.
+func loadable(paths []string) (all []*scenarios.Scenario) {
+	for _, path := range paths {
+		if isPipe(path) {
+			continue
+		}
+		files, _ := discover.Glob(path, func(string, ...any) {})
+		for _, file := range files {
+			if file.Err == nil {
+				all = append(all, file.Scenario)
+			}
+		}
+	}
+	return all
+}
+
+// isPipe reports whether a file can be read only once.
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
+}
+
 // lacksControllers reports whether the scenarios at paths start a controller that is not linked in.
 func (a *app) lacksControllers(paths []string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool {
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-			return true // A pipe can be read only once.
-		}
-		return a.lacks(discover.Controllers(path))
-	})
+	return slices.ContainsFunc(paths, func(path string) bool { return isPipe(path) || a.lacks(discover.Controllers(path)) })
 }
 
 func (a *app) lacks(controllers []string) bool {
@@ -86,11 +103,11 @@ func (a *app) handOverReplay(ctx context.Context, path string, header replay.Hea
 		return nil
 	}
 	a.stockGo = a.stockGo || header.Runtime != "exact"
-	return a.handOver(ctx, p)
+	return a.handOver(ctx, p, []*scenarios.Scenario{sc})
 }
 
 // handOver builds the project's simrun and becomes it, so it returns only with an error.
-func (a *app) handOver(ctx context.Context, p project.Project, more ...string) error {
+func (a *app) handOver(ctx context.Context, p project.Project, toRun []*scenarios.Scenario, more ...string) error {
 	simrun, err := p.Build(ctx, project.BuildOptions{StockGo: a.stockGo, Note: note, Errors: os.Stderr})
 	if err != nil {
 		return err
@@ -100,6 +117,6 @@ func (a *app) handOver(ctx context.Context, p project.Project, more ...string) e
 		name, _, _ := strings.Cut(arg, "=")
 		return name == "--"+stockGoFlag
 	})
-	cmd := simrun.Command(ctx, append(args, more...)...)
+	cmd := simrun.For(toRun...).Command(ctx, append(args, more...)...)
 	return errors.Join(errors.New("cannot start this project's simrun"), syscall.Exec(cmd.Path, cmd.Args, cmd.Env))
 }

@@ -31,6 +31,8 @@ type Simrun struct {
 	isTest bool
 	// name is how the user would start it again.
 	name string
+	// env is added to the environment.
+	env []string
 }
 
 // Build brings the project's simrun up to date. It is kept in the user's cache folder.

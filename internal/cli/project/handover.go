@@ -21,7 +21,7 @@ func (s Simrun) Command(ctx context.Context, args ...string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, s.path, args...)
 	cmd.Args[0] = "simrun" // Earlier releases print this in the commands that they suggest.
-	cmd.Env = append(os.Environ(), nameVariable+"="+s.name)
+	cmd.Env = slices.Concat(os.Environ(), s.env, []string{nameVariable + "=" + s.name})
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	return cmd
 }

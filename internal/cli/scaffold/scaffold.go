@@ -20,6 +20,7 @@ import (
 	"github.com/reconsim/reconsim/internal/text/wholefile"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/scenarios"
 )
 
 const (
@@ -59,6 +60,9 @@ func Init(ctx context.Context, options Options) (replay.Outcome, error) {
 	simrun, err := project.Project{Dir: s.Dir}.Build(ctx, s.Build)
 	if err != nil {
 		return replay.Invalid, errors.Join(err, s.explainBuild(ctx))
+	}
+	if sc, err := scenarios.Load(s.shown(starterFile)); err == nil { // If not, its run says why.
+		simrun = simrun.For(sc)
 	}
 	return s.try(ctx, simrun.Command)
 }
