@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/reconsim/reconsim/internal/cli/worker"
@@ -34,8 +35,13 @@ type job struct {
 
 type pool = worker.Pool[job, *explore.Reply]
 
+// ballastBytes is never touched. It has the collector run less often on a small heap, and does not multiply a large one as GOGC would.
+const ballastBytes = 64 << 20
+
 // serveJobs is the life of a worker process.
 func serveJobs(program *runner.Program) {
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
 	w := explore.NewWorker(program)
 	worker.Serve(func(j job) (*explore.Reply, bool) {
 		if program.Elsewhere = nil; j.Fresh {

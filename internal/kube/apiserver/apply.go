@@ -9,23 +9,38 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
 func (c *call) applying() bool { return c.req.Verb == Patch && c.req.PatchType == types.ApplyPatchType }
 
+// decodedBody is the body of an apply, and what strict decoding holds against it.
+type decodedBody struct {
+	fields map[string]any
+	strict error
+}
+
+// appliedBodies saves reading YAML twice for each apply. A controller sends the same few in every reconcile.
+var appliedBodies = crd.NewCache[string, decodedBody]()
+
 func (c *call) readApplied() (*unstructured.Unstructured, error) {
-	applied := &unstructured.Unstructured{Object: map[string]any{}}
-	if err := yaml.Unmarshal(c.req.Patch, &applied.Object); err != nil {
+	body, err := appliedBodies.Get(string(c.req.Patch), func() (decodedBody, error) {
+		body := decodedBody{fields: map[string]any{}, strict: yaml.UnmarshalStrict(c.req.Patch, &map[string]any{})}
+		err := yaml.Unmarshal(c.req.Patch, &body.fields)
+		return body, err
+	})
+	if err != nil {
 		return nil, badRequest("error decoding YAML: %v", err)
 	}
-	if err := yaml.UnmarshalStrict(c.req.Patch, &map[string]any{}); err != nil && c.judgeFields([]error{err}) {
-		return nil, badRequest("error strict decoding YAML: %v", err)
+	if body.strict != nil && c.judgeFields([]error{body.strict}) {
+		return nil, badRequest("error strict decoding YAML: %v", body.strict)
 	}
-	return applied, nil
+	return &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body.fields)}, nil
 }
 
 // apply sets p.obj to the result of a server-side apply.
