@@ -22,7 +22,7 @@ gate:
 	go run ./cmd/simrun scenarios/catalog
 
 race:
-	go test -race -vet=off ./sim ./internal/runtime/bubble
+	go test -race -vet=off ./sim ./sim/envtest ./internal/runtime/bubble
 
 exact:
 	go run ./cmd/simrun test -vet=off ./...
@@ -57,7 +57,8 @@ fuzz:
 	go test ./replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 0
 
 bench:
-	$(KUBE) go test -p 1 ./internal/testing/bench ./internal/testing/zoo -run '^$$' -bench 'Converge|Calls|LongRun|Drain|Explore|Show' -benchtime 1x -timeout 1h
+	scripts/bench-release
+	$(KUBE) go test -p 1 ./internal/testing/bench ./internal/testing/zoo -run '^$$' -bench 'Converge|Calls|LongRun|LeaderElection|NamedQueues|Scale|Drain|Explore|Show' -benchtime 1x -timeout 1h
 
 dist:
 	scripts/dist
