@@ -37,7 +37,7 @@ func (c *Cluster) catchesUp() (does bool) {
 	isWork := func(event *replay.Event) bool {
 		switch event.Type {
 		case replay.Delivered:
-			return !kinds.Incidental(event.Seen[0].Ref.Resource)
+			return !kinds.Incidental(event.Seen[0].Resource)
 		case replay.Called:
 			return len(event.Changes) > 0 && !kinds.Incidental(event.Call.Ref.Resource)
 		case replay.Ended:

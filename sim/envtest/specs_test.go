@@ -148,7 +148,7 @@ func TestMain(m *testing.M) {
 		if _, err := shared.Start(); err != nil {
 			panic(err)
 		}
-		defer shared.Stop()
+		defer func() { _ = shared.Stop() }()
 		if err := shared.StartManager(ctrl.Options{Logger: GinkgoLogr}, setUpKeeper); err != nil {
 			panic(err)
 		}

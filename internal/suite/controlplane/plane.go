@@ -53,6 +53,8 @@ func Of(env *envtest.Environment) *Plane {
 }
 
 // Start serves a cluster, and fills in what the environment says of its servers.
+//
+//nolint:staticcheck // Suites still set and read SecurePort.
 func Start(env *envtest.Environment, settings Settings, cluster Cluster) (*Plane, error) {
 	api := env.ControlPlane.GetAPIServer()
 	p := &Plane{Settings: settings, cluster: cluster}
