@@ -24,8 +24,9 @@ gate:
 race:
 	go test -race -vet=off ./sim ./sim/envtest ./internal/runtime/bubble
 
+PACKAGES = ./...
 exact:
-	go run ./cmd/simrun test -vet=off ./...
+	go run ./cmd/simrun test -vet=off $(PACKAGES)
 
 examples:
 	cd examples && go test ./...
