@@ -351,6 +351,24 @@ func TestAMainWritesOnlyToItsOwnDisk(t *testing.T) {
 	}
 }
 
+func TestAMountedSecretFollowsTheCluster(t *testing.T) {
+	needsExact(t)
+	var seen []string
+	main := func() {
+		secrets, ctx := kubernetes.NewForConfigOrDie(ctrl.GetConfigOrDie()).CoreV1().Secrets("system"), ctrl.SetupSignalHandler()
+		secret := must(secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "issued-later"}}, metav1.CreateOptions{}))
+		for _, text := range []string{"first", "second"} {
+			secret.Data = map[string][]byte{"tls.crt": []byte(text)}
+			secret = must(secrets.Update(ctx, secret, metav1.UpdateOptions{}))
+			seen = append(seen, string(must(os.ReadFile("/certs/tls.crt"))))
+		}
+		<-ctx.Done()
+	}
+	if mustPass(t, deployed+"steps: [settle]", sim.Main("c", main)); !slices.Equal(seen, []string{"first", "second"}) {
+		t.Errorf("it read %q", seen)
+	}
+}
+
 func TestAMainCannotReachAnotherCluster(t *testing.T) {
 	var reached atomic.Bool
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))

@@ -27,6 +27,11 @@ func CurrentPass() *Pass { return bubble.Marked[*Pass]() }
 // SettingUp reports whether the process has yet to call [Process.SetUp].
 func (p *Process) SettingUp() bool { return p.settingUp.Load() }
 
+// Mounted returns a stored object, or nil, as the kubelet reads it for a volume. It is no call of the process's.
+func (p *Process) Mounted(resource, namespace, name string) kinds.Object {
+	return p.engine.server.Get(resource, namespace, name)
+}
+
 // AtEndOfRun has undo called once every program has been shut down, the latest first.
 func (p *Process) AtEndOfRun(undo func()) {
 	defer p.lock()()

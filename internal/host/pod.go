@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	corev1 "k8s.io/api/core/v1"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/reconsim/reconsim/internal/engine"
@@ -33,6 +34,8 @@ type pod struct {
 	called atomic.Bool
 	// vouchedFor counts the transports to the simulator that client-go is about to make.
 	vouchedFor atomic.Int32
+	// mounted holds, by folder, the resourceVersion of the Secret that is in it.
+	mounted sync.Map
 
 	mu        sync.Mutex
 	variables map[string]string
@@ -94,10 +97,27 @@ func (p *pod) Environ() (entries []string) {
 // Path implements [exact.Pod].
 func (p *pod) Path(name string, writes bool) string {
 	actual, err := p.disk.Path(name, writes)
-	if err != nil {
+	if err != nil || p.refreshMounts(name) != nil {
 		return "" // No file has this name, so the call fails.
 	}
 	return actual
+}
+
+// refreshMounts brings a Secret's files up to date when one of them is asked for.
+func (p *pod) refreshMounts(name string) error {
+	for _, mount := range p.given.Secrets {
+		if !mount.Holds(name) {
+			continue
+		}
+		secret, found := p.process.Mounted("secrets", p.given.Namespace, mount.Name).(*corev1.Secret)
+		if !found {
+			continue
+		}
+		if shown, _ := p.mounted.Swap(mount.Folder, secret.ResourceVersion); shown != secret.ResourceVersion {
+			return p.disk.Write(mount.Files(secret))
+		}
+	}
+	return nil
 }
 
 // Refuse implements [exact.Pod].

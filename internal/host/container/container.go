@@ -26,6 +26,8 @@ type Container struct {
 	Env  map[string]string
 	// Files holds text by absolute path. A path that ends in a slash is a folder.
 	Files map[string]string
+	// Secrets are the mounts that follow the cluster.
+	Secrets []SecretMount
 }
 
 // Of returns a controller's container: that of its Deployment among the objects, if it names one, and its own additions.
@@ -79,6 +81,7 @@ func (c *Container) deploy(spec scenarios.Controller, objects []scenarios.Manife
 	for _, arg := range slices.Concat(command[min(1, len(command)):], p.container.Args) {
 		c.Args = append(c.Args, expand(arg, c.Env))
 	}
+	c.Secrets = p.secretMounts(spec.Files)
 	c.Files, err = p.files()
 	return err
 }

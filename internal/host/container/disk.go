@@ -108,6 +108,20 @@ func (d *Disk) create() error {
 	return nil
 }
 
+// Write puts files on the disk, by absolute path.
+func (d *Disk) Write(files map[string]string) error {
+	for name, text := range files {
+		actual, err := d.Path(name, true)
+		if err == nil {
+			err = os.WriteFile(actual, []byte(text), 0o644)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Remove deletes all that the disk has written.
 func (d *Disk) Remove() {
 	d.mu.Lock()
