@@ -151,7 +151,7 @@ func (c *inventory) compareFields(g *group, ending *replay.Ending) []difference 
 	}
 	written, ignoredFields := union(ending.Written, c.written(g)), c.ignoredFields(g, ending.Fields)
 	ignoredFields = append(ignoredFields, neverRaised(paths, fields, ending.Fields)...)
-	if !slices.ContainsFunc(g.stored, func(one *lifetime) bool { return !terminating(one.last) }) {
+	if !slices.ContainsFunc(g.stored, func(one *lifetime) bool { return one.last == nil || !terminating(one.last) }) {
 		ignoredFields = append(ignoredFields, "status") // Nobody keeps it up once a deletion has begun.
 	}
 	var differences []difference

@@ -36,7 +36,7 @@ func sameEnd(rules rules) invariants.Observer {
 		for _, one := range c.lifetimes {
 			ours, theirs := complaintIn(got[one.group.id]), complaintIn(want[one.group.id])
 			switch {
-			case one.removed != nil || terminating(one.last) || !isResource(got[one.group.id]) || !isResource(want[one.group.id]):
+			case one.removed != nil || !isResource(got[one.group.id]) || !isResource(want[one.group.id]) || terminating(one.last):
 			case ours == theirs && (theirs == "" || !c.changedByStep(one)):
 			case theirs != "" || hasFinished(one.last):
 				return // The reference is the one in trouble, or a resource that runs once has failed and says so.

@@ -2,6 +2,7 @@ package explore_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"github.com/reconsim/reconsim/internal/report/gate"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
+	"github.com/reconsim/reconsim/sim"
 )
 
 // keepConfig stores data in the widget's ConfigMap, as update makes it from what is there.
@@ -282,5 +284,15 @@ func TestReplacingPodsThatNeverComeUp(t *testing.T) {
 		if verdict := runner.Run(replaces, sc, runner.Options{}).Verdict; verdict.Outcome != test.want || verdict.Findings[0].Name != "converges" {
 			t.Errorf("%+v: got %+v", test, verdict)
 		}
+	}
+}
+
+func TestSameEndJudgesAControllerOfAnOutsideService(t *testing.T) {
+	sc := parse(t, "sameEndAs: [settle]\nsteps: [settle]")
+	verdict := runner.Run(runner.NewProgram([]sim.Option{sim.Process("widgets", func(ctx context.Context, env sim.Env) error {
+		return env.Call(ctx, sim.ServiceCall{Service: "cloud", Verb: "create", Resource: "volumes", Name: "v"}, func() error { return nil })
+	})}), sc, runner.Options{}).Verdict
+	if verdict.Outcome != replay.Passed || verdict.Stats.Judged["same-end"] == 0 {
+		t.Errorf("got %+v", verdict)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/reconsim/reconsim/internal/cli/worker"
 	"github.com/reconsim/reconsim/internal/host"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
+	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
@@ -42,6 +43,9 @@ func verdictOfDeath(death *worker.Death, timeout time.Duration, onStockMain bool
 			Message: fmt.Sprintf("The run's process was killed (%s), as happens when memory runs out.", death.Status)}
 	case bubble.PanickedOnNilReader(busyStack(death.Crash)):
 		finding = replay.Finding{Outcome: replay.Invalid, Name: "invalid", Message: bubble.NilReader}
+	case crash != nil && crash[1] == "panic" && inSimulator(death.Crash):
+		finding = replay.Finding{Outcome: replay.Inconclusive, Name: "not-modelled", Cause: "simulator panic", Details: busyStack(death.Crash),
+			Message: "reconsim itself panicked, which is a bug of its own and not of the controller: " + address.ReplaceAllString(crash[2], "0x…")}
 	case death.Crash == "" && onStockMain:
 		finding = replay.Finding{Outcome: replay.Inconclusive, Name: "not-modelled", Cause: "os.Exit", Details: lastLines(death.Output),
 			Message: fmt.Sprintf("A program ended the process (%s). It may be right to, but only the exact runtime can host that.", death.Status)}
@@ -61,6 +65,13 @@ func verdictOfDeath(death *worker.Death, timeout time.Duration, onStockMain bool
 		}
 	}
 	return replay.Verdict{Outcome: finding.Outcome, Findings: []replay.Finding{finding}}
+}
+
+// inSimulator reports whether the scheduler's goroutine crashed, with none of the user's code on its stack.
+func inSimulator(crash string) bool {
+	_, trace, _ := strings.Cut(crash, "goroutine ")
+	trace, _, _ = strings.Cut(trace, "\n\n")
+	return strings.Contains(trace, "/internal/engine.(*engine).run(") && callsite.InStack(bubble.Frames(trace)) == ""
 }
 
 // hostsMainOnStock reports whether a program's own main would run without the exact runtime.
