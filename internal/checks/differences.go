@@ -141,7 +141,9 @@ func span(r replay.Range) string {
 }
 
 func (c *inventory) compareFields(g *group, ending *replay.Ending) []difference {
-	if ending.Stored.Min != ending.Stored.Max {
+	// Nobody keeps an object up once its deletion has begun, and deletions-finish judges what holds it.
+	going := len(g.stored) > 0 && !slices.ContainsFunc(g.stored, func(one *lifetime) bool { return one.last == nil || !terminating(one.last) })
+	if ending.Stored.Min != ending.Stored.Max || going && slices.ContainsFunc(c.steps, func(w write) bool { return sameObject(w.change.Ref, g.ref) }) {
 		return nil
 	}
 	fields := c.fields(g)
@@ -151,9 +153,6 @@ func (c *inventory) compareFields(g *group, ending *replay.Ending) []difference 
 	}
 	written, ignoredFields := union(ending.Written, c.written(g)), c.ignoredFields(g, ending.Fields)
 	ignoredFields = append(ignoredFields, neverRaised(paths, fields, ending.Fields)...)
-	if !slices.ContainsFunc(g.stored, func(one *lifetime) bool { return one.last == nil || !terminating(one.last) }) {
-		ignoredFields = append(ignoredFields, "status") // Nobody keeps it up once a deletion has begun.
-	}
 	var differences []difference
 	for _, path := range paths {
 		if underAny(path, written) && !underAny(path, ignoredFields) {
