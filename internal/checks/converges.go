@@ -201,7 +201,7 @@ func (c convergence) survey(run *invariants.Run, end *replay.Event) []*churn {
 			fields := slices.DeleteFunc(objdiff.Fields(change.Before.Fields(), change.Object.Fields()), func(field objdiff.Field) bool {
 				return c.heartbeats.Covers(change.Ref, field.Path)
 			})
-			if slices.Contains(timed[seq], change.Ref) && !slices.ContainsFunc(fields, func(field objdiff.Field) bool { return !field.Timestamp() }) {
+			if slices.Contains(timed[seq], change.Ref) && !slices.ContainsFunc(fields, func(field objdiff.Field) bool { return !field.Routine() }) {
 				continue
 			}
 			for _, field := range fields {

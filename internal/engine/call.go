@@ -50,7 +50,7 @@ type answer struct {
 	exit     bool
 }
 
-var errCutOff = errors.New("connection refused: the controller has crashed")
+var errCutOff = errors.New("connection refused: the controller has been stopped")
 
 func (p *Process) newCall(pass *Pass, logged *replay.Call) *call {
 	return &call{process: p, pass: pass, logged: logged, reply: make(chan answer, 1)}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/reconsim/reconsim/internal/report/gate"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/sim"
@@ -22,6 +23,9 @@ var chaser = runner.NewProgram([]sim.Option{sim.Manager("widgets", func(mgr ctrl
 			p := &pass{Client: mgr.GetClient(), ctx: ctx, widget: newWidget()}
 			if err := mgr.GetCache().Get(ctx, request.NamespacedName, p.widget); err != nil {
 				return ctrl.Result{}, client.IgnoreNotFound(err)
+			}
+			if p.size() == 0 {
+				p.widget.SetUID("of-nothing")
 			}
 			return ctrl.Result{}, p.makeConfig()
 		}))
@@ -56,5 +60,13 @@ func TestARunThatFailsHasItsWholeLag(t *testing.T) {
 	}
 	if result.Verdict.Outcome != replay.Violated || lastMade < 20*time.Minute+5*time.Second {
 		t.Errorf("%s, and the last write was at %s", result.Verdict.Outcome, lastMade)
+	}
+}
+
+func TestARunSoonGivesUpOnAChaseThatNoFaultCauses(t *testing.T) {
+	sc := parse(t, oneWidget+"  - patch: {object: widget/w, merge: {spec: {size: 0}}}\n")
+	verdict := runner.Run(chaser, sc, runner.Options{}).Verdict
+	if !gate.Breaks(verdict, "converges") || verdict.Stats.Calls > 500 {
+		t.Errorf("got %+v", verdict)
 	}
 }

@@ -58,6 +58,10 @@ var innocents = map[string]struct {
 		p.result.RequeueAfter = 7 * time.Minute
 		return p.report("beat", time.Now().Unix())
 	}},
+	"message that quotes an ID": {oneWidget, func(p *pass) error {
+		p.result.RequeueAfter = 7 * time.Minute
+		return p.report("message", "request "+utilrand.String(5)+" is pending")
+	}},
 	"rare requeue": {oneWidget, func(p *pass) error {
 		p.result.RequeueAfter = 30 * time.Minute
 		return careful(p)

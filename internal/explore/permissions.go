@@ -22,7 +22,7 @@ func (r *Result) unusedLines() (lines []string) {
 	if len(r.Unused) == 0 {
 		return nil
 	}
-	lines = append(lines, "permissions that no run used:")
+	lines = append(lines, "permissions that no run used (what was switched off, such as leader election, may need them):")
 	var last replay.Permission
 	for _, p := range r.Unused {
 		if p.Role != last.Role {

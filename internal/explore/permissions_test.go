@@ -33,7 +33,7 @@ func TestASearchListsThePermissionsThatNoRunUsed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `  permissions that no run used:
+	const want = `  permissions that no run used (what was switched off, such as leader election, may need them):
     ClusterRole widgets
       secrets: delete
       widgets.example.com/status: get, patch

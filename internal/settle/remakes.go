@@ -9,7 +9,7 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-// A controller that deletes what it has just made keeps the stand-ins busy, so that the cluster never looks idle.
+// A controller that makes again what it, or the garbage collector, at once deletes keeps the stand-ins busy, so that the cluster never looks idle.
 // The run gives up on that after sameRewrites times, and on a wait after anyRemakes. Both grow with the number
 // of objects, since a controller may make a passing object for each.
 const (
@@ -48,7 +48,7 @@ func (c remakeCounts) note(now time.Duration, change replay.Change) (replay.Ref,
 	return ref, r.count
 }
 
-// noteRemake takes a controller's change, with no fault in force.
+// noteRemake takes a controller's change or anyone's deletion, with no fault in force.
 func (s *Tracker) noteRemake(now time.Duration, change replay.Change) {
 	if s.remakes == nil {
 		s.remakes = remakeCounts{}

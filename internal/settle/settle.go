@@ -143,12 +143,11 @@ func (s *Tracker) noteChange(events []*replay.Event, event *replay.Event, change
 	calm := now >= s.disturbedAt
 	if !calm {
 		s.noteChase(event, change)
+	} else if event.Hosted() || change.Before != nil {
+		s.noteRemake(now, change)
 	}
 	if !event.Hosted() {
 		return
-	}
-	if calm {
-		s.noteRemake(now, change)
 	}
 
 	ref := change.Ref
@@ -214,7 +213,7 @@ func (s *Tracker) isHeartbeat(event *replay.Event, change replay.Change, byTimer
 		return false
 	}
 	return !slices.ContainsFunc(objdiff.Fields(change.Before.Fields(), change.Object.Fields()), func(field objdiff.Field) bool {
-		return !s.heartbeats.Covers(change.Ref, field.Path) && (!byTimer || !field.Timestamp()) && !s.waivers.Covers(event.Actor, change.Ref, field.Path)
+		return !s.heartbeats.Covers(change.Ref, field.Path) && (!byTimer || !field.Routine()) && !s.waivers.Covers(event.Actor, change.Ref, field.Path)
 	})
 }
 

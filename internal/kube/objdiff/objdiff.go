@@ -53,6 +53,12 @@ func walk(found []Field, path string, before, after any) []Field {
 // Timestamp reports whether the difference is one time replacing another.
 func (f Field) Timestamp() bool { return IsTime(f.Old) && IsTime(f.New) }
 
+// Routine reports whether a periodic write makes such a difference with nothing having changed:
+// another time, or other words in a status's message, which may quote an error with a request's ID in it.
+func (f Field) Routine() bool {
+	return f.Timestamp() || Under(f.Path, "status") && strings.HasSuffix(strings.ToLower(f.Path), "message") && f.Old != nil && f.New != nil
+}
+
 // IsTime reports whether a value is a time in RFC 3339 form.
 func IsTime(value any) bool {
 	text, ok := value.(string)
