@@ -45,7 +45,13 @@ func sameEnd(rules rules) invariants.Observer {
 			}
 		}
 		run.Judged()
-		all := append(c.mismatchedEnds(got, want), c.missingMarks(reference.Names)...)
+		all := slices.DeleteFunc(c.mismatchedEnds(got, want), func(m mismatchedEnd) bool {
+			// An edit by hand lasts as long as its object does, and that may be adopted in one history and replaced in the other.
+			return m.path != "" && slices.ContainsFunc(c.steps, func(step write) bool {
+				return step.event.Call.Verb != "delete" && sameObject(step.change.Ref, m.ref)
+			})
+		})
+		all = append(all, c.missingMarks(reference.Names)...)
 		var cited []int
 		for _, step := range c.steps[max(0, len(c.steps)-2):] {
 			cited = append(cited, step.event.Seq)

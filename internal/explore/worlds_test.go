@@ -157,9 +157,10 @@ func TestARefusedWriteIsJudgedByWhatTheUserIsTold(t *testing.T) {
 
 func TestAChildThatAResourcesSuccessorAdoptsIsItsOwn(t *testing.T) {
 	const again = "{apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 2}}}"
-	sc := parse(t, "standIns: {garbageCollector: false}\nsameEndAs: ["+again+"]\nsteps: ["+again+", settle, {delete: widget/w}, "+again+"]")
+	const edit = "{patch: {object: configmap/w, merge: {data: {size: edited}}}}"
+	sc := parse(t, "standIns: {garbageCollector: false}\nsameEndAs: ["+again+"]\nsteps: ["+again+", settle, "+edit+", {delete: widget/w}, "+again+"]")
 	verdict := runner.Run(widgets(func(p *pass) error {
-		config := &corev1.ConfigMap{ObjectMeta: p.child("w")}
+		config := &corev1.ConfigMap{ObjectMeta: p.child("w"), Data: map[string]string{"size": "2"}}
 		_, err := controllerutil.CreateOrUpdate(p.ctx, p.Client, config, func() error {
 			config.OwnerReferences = p.child("w").OwnerReferences
 			return nil

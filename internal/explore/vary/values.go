@@ -96,6 +96,9 @@ func decoded(raw *apiextensionsv1.JSON) (value any) {
 
 // valuesFor returns other values for a field, the most telling first. They come from its schema before any is made up.
 func valuesFor(at path, schema *props, present any) []any {
+	if at.name() == "activeDeadlineSeconds" {
+		return nil // It ends pods again and again, and a controller is right to keep replacing them.
+	}
 	schema = cmp.Or(schema, &props{})
 	now := present
 	if now == nil {
