@@ -18,7 +18,7 @@ steps:
           enableIngress: true
           template: {spec: {containers: [{name: ray, image: 'rayproject/ray:2.46.0'}]}}
   - settle
-  - patch: {object: raycluster/demo, merge: {spec: {headGroupSpec: {enableIngress: null}}}}
+  - patch: {object: raycluster/demo, merge: {spec: {headGroupSpec: {enableIngress: false}}}}
 checks:
   - same-as-fresh
 settle: {judge: last}

@@ -17,7 +17,7 @@ steps:
         enableInTreeAutoscaling: true
         headGroupSpec: {template: {spec: {containers: [{name: ray, image: 'rayproject/ray:2.46.0'}]}}}
   - settle
-  - patch: {object: raycluster/demo, merge: {spec: {enableInTreeAutoscaling: null}}}
+  - patch: {object: raycluster/demo, merge: {spec: {enableInTreeAutoscaling: false}}}
 checks:
   - same-as-fresh
 settle: {judge: last}

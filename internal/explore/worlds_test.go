@@ -257,6 +257,11 @@ func TestAnUnsetSwitchMayLeaveItsChild(t *testing.T) {
 			t.Errorf("%s: got %+v", value, verdict)
 		}
 	}
+	// So a search that sets a switch must also make it false.
+	result := searchInputs(t, explore.InProcess(keeps), "{path: spec.size, pin: true}, {path: spec.extra, values: [true]}")
+	if text := printed(result); !strings.Contains(text, "spec.extra was true at first, and was then made false") {
+		t.Error(text)
+	}
 }
 
 func TestReplacingPodsThatNeverComeUp(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -59,7 +60,11 @@ func (w *world) inputs(s subject) {
 		created.playing(created.born(s), gone, settle).offer(c.rank, "%s", was).Field = field
 		forth, back := w.merging(s.Ref, mergePatch(s.manifest, c.manifest)), w.merging(s.Ref, mergePatch(c.manifest, s.manifest))
 		around.playing(born, forth, settle).offer(c.rank, "%s", becomes)
-		created.playing(created.born(s), back, settle).offer(c.rank+1, "%s at first, and was then put back", was)
+		undone := "put back"
+		if c.value == true && c.at.get(s.manifest) == nil { // Only false says that what a switch has made must go.
+			back, undone = w.merging(s.Ref, mergePatch(c.manifest, c.at.set(c.manifest, false))), "made false"
+		}
+		created.playing(created.born(s), back, settle).offer(c.rank+1, "%s at first, and was then %s", was, undone)
 		around.playing(born, forth, settle, gone, settle).offer(c.rank+3, "%s, and then %s was deleted", becomes, s)
 		if whole := created.ownSteps(created.alive(s)); len(whole) > len(born) {
 			created.playing(whole).offer(c.rank+4, "%s", was)
@@ -165,6 +170,13 @@ func (c *chooser) walkFields(at path, schema *props, manifest scenarios.Fields, 
 	keys := slices.Collect(maps.Keys(fields))
 	if schema != nil {
 		keys = slices.AppendSeq(keys, maps.Keys(schema.Properties))
+	}
+	if schema == nil || len(schema.Properties) == 0 { // Then only the scenario can name a field that is left out.
+		for _, field := range c.fields {
+			if key, ok := strings.CutPrefix(field.Path, objdiff.WithoutIndexes(at.String())+"."); ok && !strings.ContainsAny(key, ".[") {
+				keys = append(keys, key)
+			}
+		}
 	}
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
