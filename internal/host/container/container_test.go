@@ -60,6 +60,7 @@ objects:
 			"/etc/one.yaml": "own", "/etc/two.yaml": "2", "/scratch/": "", "/optional/": "",
 			"/mixed/": "", "/mixed/key": "hi", "/mixed/deep/b": "2", "/part/": "", "/part/b": "2",
 		},
+		Secrets: []container.SecretMount{{Folder: "/optional", Name: "none"}},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
