@@ -33,7 +33,8 @@ var (
 	gaveUp        bool
 )
 
-var keptChannel = sync.OnceValue(func() chan int { return make(chan int, 10) })
+// Only a channel of pointers keeps its bubble alive. Otherwise the next bubble may get the same address, and Go sees no fault.
+var keptChannel = sync.OnceValue(func() chan *int { return make(chan *int, 10) })
 
 // rogue stores a ConfigMap, and then does what its config says.
 func rogue(ctx context.Context, env sim.Env) error {
@@ -73,7 +74,7 @@ func rogue(ctx context.Context, env sim.Env) error {
 	case "leak":
 		go func() { <-make(chan struct{}) }()
 	case "keep-a-channel":
-		keptChannel() <- 1
+		keptChannel() <- nil
 	case "count":
 		runsInProcess++
 		return store(ctx, env, "second", strconv.Itoa(runsInProcess))
