@@ -35,7 +35,9 @@ func execIn(ctx context.Context, env sim.Env, method, pod, stdin, command string
 	if options.Stdin {
 		streams.Stdin = strings.NewReader(stdin)
 	}
-	if err := executor.StreamWithContext(ctx, streams); err != nil {
+	if err := executor.StreamWithContext(ctx, streams); ctx.Err() != nil {
+		return "" // client-go may still be writing to the buffers.
+	} else if err != nil {
 		stderr.WriteString(err.Error()[strings.LastIndex(err.Error(), ": ")+1:])
 	}
 	return fmt.Sprintf("%.20s|%s", &stdout, strings.TrimSpace(stderr.String()))

@@ -2,7 +2,6 @@ package bubble
 
 import (
 	"context"
-	cryptorand "crypto/rand"
 	"math/rand"
 	randv2 "math/rand/v2"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
-	"github.com/google/uuid"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -40,11 +38,7 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 
 	restoreDebug := setDebug(seededKeys, "randseednop=0,tracebacklabels=1")
 	seedGlobals(s.Seed)
-
-	realRandom := cryptorand.Reader
-	nobody := NewOwner("", s.Seed)
-	cryptorand.Reader = ownersRandom{cryptoStream, nobody, realRandom}
-	uuid.SetRand(ownersRandom{uuidStream, nobody, realRandom})
+	restoreRandom := seedRandom(s.Seed)
 
 	logging := klog.CaptureState()
 	klog.SetLoggerWithOptions(s.Logger, klog.ContextualLogger(true))
@@ -80,8 +74,7 @@ func (s Settings) install(runEnded <-chan struct{}) (restore func()) {
 		utilruntime.ErrorHandlers, utilruntime.PanicHandlers, utilruntime.ReallyCrash = errorHandlers, panicHandlers, reallyCrash
 		klog.OsExit = exit
 		logging.Restore()
-		uuid.SetRand(nil)
-		cryptorand.Reader = realRandom
+		restoreRandom()
 		seedGlobals(randv2.Int64())
 		restoreDebug()
 		forgetMarks()

@@ -1,11 +1,15 @@
 package bubble
 
 import (
+	"crypto/rand"
 	"io"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // seededKeys makes the crypto packages take their keys from the reader that they are given, as before Go 1.26.
@@ -14,12 +18,40 @@ const seededKeys = "cryptocustomrand=1"
 // ownersRandom gives seeded bytes to the run's goroutines, and real ones to the rest of the process.
 type ownersRandom struct {
 	stream int
-	// nobody stands for the goroutines of time.AfterFunc, which inherit no owner.
-	nobody *Owner
 	real   io.Reader
 }
 
+var (
+	// unowned stands for the goroutines of time.AfterFunc, which inherit no owner. It is nil between runs.
+	unowned      atomic.Pointer[Owner]
+	cryptoRandom = ownersRandom{cryptoStream, rand.Reader}
+)
+
+// Set for each run, the variable would race with any TLS connection that another test has left closing.
+func init() { rand.Reader = cryptoRandom }
+
+// seedRandom gives a run its own random bytes, even if the program has put another reader in place.
+func seedRandom(seed int64) (restore func()) {
+	unowned.Store(NewOwner("", seed))
+	uuid.SetRand(ownersRandom{uuidStream, cryptoRandom.real})
+	own := rand.Reader
+	if own != cryptoRandom {
+		rand.Reader = cryptoRandom
+	}
+	return func() {
+		if own != cryptoRandom || rand.Reader != cryptoRandom {
+			rand.Reader = own
+		}
+		uuid.SetRand(nil)
+		unowned.Store(nil)
+	}
+}
+
 func (r ownersRandom) Read(p []byte) (int, error) {
+	nobody := unowned.Load()
+	if nobody == nil {
+		return r.real.Read(p)
+	}
 	if len(p) == 1 && readsFor(shifter) {
 		return 1, nil
 	}
@@ -28,7 +60,7 @@ func (r ownersRandom) Read(p []byte) (int, error) {
 		if !Inside() {
 			return r.real.Read(p)
 		}
-		owner = r.nobody
+		owner = nobody
 	}
 	if len(p) >= minPrimeBytes && readsFor(primeSearch) {
 		key := primeKey{size: len(p)}
