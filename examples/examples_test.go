@@ -13,7 +13,11 @@ import (
 	"github.com/reconsim/reconsim/sim"
 )
 
-func TestScenarios(t *testing.T) { sim.Test(t, "*/*.yaml", examples.Controllers()...) }
+func TestScenarios(t *testing.T) {
+	for _, folder := range []string{"descheduler", "drain", "kuberay", "nodelifecycle"} {
+		sim.Test(t, folder, examples.Controllers()...)
+	}
+}
 
 func load(t *testing.T, path string) *scenarios.Scenario {
 	t.Helper()
