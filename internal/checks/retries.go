@@ -119,6 +119,10 @@ func noRefusedWrites(rules rules) invariants.Observer {
 			if resource != nil {
 				silence = fmt.Sprintf("the status of %s does not say so", shortRef(ref))
 			}
+			verb := call.Verb
+			if call.Subresource == "exec" {
+				verb = "exec in"
+			}
 			var outcome replay.Outcome
 			if warned { // The user can find out why, though not where they look first.
 				outcome, silence = replay.Warned, "only an Event says so"
@@ -126,7 +130,7 @@ func noRefusedWrites(rules rules) invariants.Observer {
 			run.Fail(replay.Finding{
 				Outcome: outcome,
 				Message: fmt.Sprintf("%s keeps trying to %s %s, which the server refuses as invalid, and %s.",
-					authorOf(one.refused), call.Verb, shortRef(target), silence),
+					authorOf(one.refused), verb, shortRef(target), silence),
 				Evidence: []int{one.refused.Pass, one.refused.Seq},
 				Details:  []string{fmt.Sprintf("refused %d times: %s", one.refusals, call.Message)},
 				Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource, string(outcome)}, " "),

@@ -90,13 +90,16 @@ func (h *history) lastCall(finding replay.Finding) []clue {
 		}
 	}
 	var last, step *replay.Event
+	unlocated := false // An exec or a dial is made on a goroutine of a library.
 	for _, event := range h.upTo(finding.Event) {
 		if event.Type == replay.Probed {
 			break
 		}
 		switch {
 		case located(event) && (len(cited) == 0 || cited[event.Pass]):
-			last, step = event, nil
+			last, step, unlocated = event, nil, false
+		case event.Call != nil && event.Call.Source == "" && cited[event.Pass]:
+			unlocated = true
 		case event.Type == replay.Stepped && len(event.Changes) > 0:
 			step = event
 		}
@@ -104,6 +107,8 @@ func (h *history) lastCall(finding replay.Finding) []clue {
 	switch {
 	case last == nil:
 		return nil
+	case unlocated:
+		return []clue{clueAt(last, "%s is the last call of the reconcile below whose line is known.", about(last))}
 	case len(cited) > 0:
 		return []clue{clueAt(last, "%s is the last call of the reconcile below.", about(last))}
 	case step != nil:

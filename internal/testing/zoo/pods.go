@@ -107,7 +107,7 @@ func (c configurer) configure(ctx context.Context, pod *corev1.Pod, message stri
 
 func (c configurer) exec(ctx context.Context, pod *corev1.Pod, command ...string) (string, error) {
 	request := c.clientset.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
-		SubResource("exec").VersionedParams(&corev1.PodExecOptions{Command: command, Stdout: true}, scheme.ParameterCodec)
+		SubResource("exec").VersionedParams(&corev1.PodExecOptions{Container: "main", Command: command, Stdout: true}, scheme.ParameterCodec)
 	executor, err := remotecommand.NewSPDYExecutor(c.mgr.GetConfig(), http.MethodPost, request.URL())
 	if err != nil {
 		return "", err
