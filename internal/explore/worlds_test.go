@@ -184,6 +184,23 @@ func TestWhatAControllerMakesAsItStartsIsNobodysChild(t *testing.T) {
 	}
 }
 
+func TestAHistoryThatEndsInAHeldDeletionIsNotCompared(t *testing.T) {
+	held := strings.Replace(oneWidget, "{name: w}", "{name: w, finalizers: [example.com/other]}", 1)
+	sc := parse(t, "explore: {only: [order, twin]}"+held+"  - settle\n  - delete: widget/w")
+	result, err := explore.Search(t.Context(), explore.InProcess(widgets(func(p *pass) error {
+		if p.widget.GetDeletionTimestamp() != nil {
+			return nil
+		}
+		return p.keepConfig(p.widget.GetName(), func(map[string]string) {})
+	})), sc, explore.Options{Runs: 12, Out: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := printed(result); !strings.HasPrefix(text, "PASS") || !strings.Contains(text, "twin") || !strings.Contains(text, "order") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
 func TestSameEndAllowsForADeletedChildAndAnInputThatCannotWork(t *testing.T) {
 	const (
 		apply   = "{apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 2}}}"

@@ -55,6 +55,23 @@ func (w *world) deletions(s subject) {
 	w.deleteNamespace(s)
 }
 
+// leavesHeld reports whether the history deletes an object that it gave a finalizer, and never lets it go.
+// Such an object keeps whichever children it had by then.
+func (w *world) leavesHeld() bool {
+	finalized, held := map[replay.Ref]bool{}, map[replay.Ref]bool{}
+	for _, step := range slices.Concat([]scenarios.Step{{Apply: w.Objects}}, w.Steps) {
+		for _, manifest := range step.Apply {
+			finalized[w.targets.Manifest(manifest)] = path{"metadata", "finalizers"}.get(manifest.Fields) != nil
+		}
+		if ref := w.targets.Step(step); step.Delete != nil && finalized[ref] {
+			held[ref] = true
+		} else if step.Patch != nil {
+			delete(held, ref)
+		}
+	}
+	return len(held) > 0
+}
+
 func writes(step scenarios.Step) bool {
 	return len(step.Apply) > 0 || step.Patch != nil || step.Delete != nil
 }

@@ -121,8 +121,11 @@ func (w *world) playing(parts ...[]scenarios.Step) *world {
 	return w
 }
 
-// endingAs returns the world with a history whose end it must share.
+// endingAs returns the world with a history whose end it must share, unless it stops in the middle of a deletion.
 func (w *world) endingAs(parts ...[]scenarios.Step) *world {
+	if w.leavesHeld() {
+		return w
+	}
 	w = w.copy()
 	w.SameEndAs = tidy(slices.Concat(parts...))
 	return w
