@@ -13,11 +13,17 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
+// pinned holds the fields whose change a subject does not follow, as docs/catalog.md says.
+var pinned = map[string][]scenarios.ExploreField{"readiness": {{Path: "spec.taint", Pin: true}, {Path: "spec.dryRun", Pin: true}}}
+
 // search explores a subject's catalogue file with its faults taken out.
 func (s subject) search(t *testing.T, defect string, options explore.Options) (*explore.Result, string) {
 	t.Helper()
 	scenario := s.load(t, defect)
 	scenario.Steps = slices.DeleteFunc(scenario.Steps, func(step scenarios.Step) bool { return step.Fail != nil || step.Crash != nil })
+	if defect == "" {
+		scenario.Explore.Fields = pinned[s.name]
+	}
 	options.Out = t.TempDir()
 	result, err := explore.Search(t.Context(), explore.InProcess(runner.NewProgram(bundled.Options())), scenario, options)
 	if err != nil {

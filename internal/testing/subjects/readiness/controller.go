@@ -104,7 +104,7 @@ func (c *controller) reconcileRule(ctx context.Context, req ctrl.Request) (ctrl.
 	}
 	var result ctrl.Result
 	for _, node := range nodes.Items {
-		if !rule.Spec.DryRun && rule.matches(&node) && c.evaluate(ctx, rule, &node) != nil {
+		if c.release(ctx, rule, &node) != nil || !rule.Spec.DryRun && rule.matches(&node) && c.evaluate(ctx, rule, &node) != nil {
 			result.RequeueAfter = retryFailedAfter
 		}
 	}
@@ -121,6 +121,9 @@ func (c *controller) cleanUp(ctx context.Context, rule *NodeReadinessRule) error
 		return err
 	}
 	for _, node := range nodes.Items {
+		if err := c.release(ctx, rule, &node); err != nil {
+			return err
+		}
 		if rule.matches(&node) && rule.untaint(&node) {
 			if _, err := c.editNode(ctx, node.Name, rule.untaint); err != nil {
 				return err
@@ -157,6 +160,7 @@ func (c *controller) apply(ctx context.Context, snapshot *NodeReadinessRule, nam
 	}
 	var failure error
 	if node == nil || !rule.matches(node) {
+		failure = c.release(ctx, rule, node)
 		rule = &NodeReadinessRule{ObjectMeta: rule.ObjectMeta}
 	} else if failure = c.evaluate(ctx, rule, node); failure == nil && c.Defect == "" {
 		// Defect, in both forms: success leaves the snapshot's old failure, which is then written back.

@@ -105,6 +105,23 @@ func (c *controller) evaluate(ctx context.Context, rule *NodeReadinessRule, node
 	return nil
 }
 
+// release takes a rule's taint off a node that it does not select, unless another rule with that taint does.
+func (c *controller) release(ctx context.Context, rule *NodeReadinessRule, node *corev1.Node) error {
+	if node == nil || rule.Spec.DryRun || rule.matches(node) || !slices.ContainsFunc(node.Spec.Taints, rule.isOwn) {
+		return nil
+	}
+	var rules NodeReadinessRuleList
+	if err := c.live.List(ctx, &rules); err != nil {
+		return err
+	}
+	_, err := c.editNode(ctx, node.Name, func(node *corev1.Node) bool {
+		return !slices.ContainsFunc(rules.Items, func(other NodeReadinessRule) bool {
+			return other.DeletionTimestamp == nil && other.isOwn(rule.Spec.Taint) && other.matches(node)
+		}) && rule.untaint(node)
+	})
+	return client.IgnoreNotFound(err)
+}
+
 func (r *NodeReadinessRule) dryRun(nodes []corev1.Node) DryRunResults {
 	var results DryRunResults
 	for _, node := range nodes {
