@@ -62,7 +62,7 @@ objects:
 		},
 		Secrets: []container.SecretMount{{Folder: "/optional", Name: "none"}},
 	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(container.SecretMount{})); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
