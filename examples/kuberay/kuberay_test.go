@@ -43,8 +43,15 @@ func TestTwoHeadsAreAViolationAndASpareWorkerAWarning(t *testing.T) {
 		t.Error("want a warning about a worker")
 	}
 	for _, one := range slices.Concat(result.Failures, result.Warnings) {
-		if len(one.Code) == 0 || !strings.HasPrefix(one.Code[0].Source, "controllers/ray/raycluster_controller.go:") {
-			t.Errorf("%s points at %v", one.Finding.Name, one.Code)
+		struck := false
+		for _, clue := range one.Code {
+			if !strings.HasPrefix(clue.Source, "controllers/ray/") {
+				t.Errorf("%s points outside the operator, at %s", one.Finding.Name, clue.Source)
+			}
+			struck = struck || strings.HasPrefix(clue.Source, "controllers/ray/raycluster_controller.go:") && strings.Contains(clue.Text, "struck create pod/")
+		}
+		if !struck {
+			t.Errorf("%s does not point at the create whose reply was lost: %v", one.Finding.Name, one.Code)
 		}
 		if file, err := os.ReadFile(one.File); err != nil || strings.Contains(string(file), "CustomResourceDefinition") {
 			t.Errorf("%s holds the CRD (%v)", one.File, err)
