@@ -2,6 +2,7 @@ package workload
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -82,11 +83,14 @@ func (r *ReplicaSets) Turn(key string) error {
 	}
 	f := r.of(set, set.Spec.Selector)
 	s := &f.state
-	if s.set == nil || s.set.Generation != set.Generation {
+	switch {
+	case s.set == nil || s.set.Spec.MinReadySeconds != set.Spec.MinReadySeconds || !maps.Equal(s.set.Spec.Template.Labels, set.Spec.Template.Labels):
 		*s = replicas{set: set, warming: map[string]*corev1.Pod{}}
-		for _, pod := range r.Pods.Owned(set.UID) {
+		for pod := range r.Pods.OwnedUnordered(set.UID) {
 			s.count(pod, 1)
 		}
+	case s.set.Generation != set.Generation:
+		s.set, s.doomed = set, nil
 	}
 	if settled, err := r.claim(set, f, actor.Active); !settled {
 		return err
@@ -122,13 +126,11 @@ func (r *ReplicaSets) shrink(set *appsv1.ReplicaSet, s *replicas, surplus int) e
 	if len(s.doomed) != surplus || slices.ContainsFunc(s.doomed[:burst], stale) {
 		crowding := map[string]int{}
 		for sibling := range r.siblings[actor.ControllerUID(set)] {
-			for _, pod := range r.Pods.Owned(sibling) {
+			for pod := range r.Pods.OwnedUnordered(sibling) {
 				crowding[pod.Spec.NodeName] += int(count(actor.Active(pod)))
 			}
 		}
-		pods := slices.DeleteFunc(r.Pods.Owned(set.UID), func(pod *corev1.Pod) bool { return !actor.Active(pod) })
-		sortForDeletion(pods, crowding, r.Now())
-		s.doomed = pods[:surplus]
+		s.doomed = leastMissed(r.Pods.OwnedUnordered(set.UID), surplus, crowding, r.Now())
 	}
 	for range burst {
 		if err := deletePod(r.Client, s.doomed[0]); err != nil {
