@@ -11,12 +11,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
+// nameHolders wakes an app for any pod that has one of its names, even someone else's, since the name is free once that pod goes.
+var nameHolders = handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []reconcile.Request {
+	end := strings.LastIndex(pod.GetName(), "-")
+	if end < 0 {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: pod.GetName()[:end]}}}
+})
+
 // setUpPool grows a pool of pods for each app.
 func setUpPool(o operator) error {
-	return o.control().For(&App{}).Owns(&corev1.Pod{}).Complete(each(o, func(ctx context.Context, app *App) error {
+	return o.control().For(&App{}).Owns(&corev1.Pod{}).Watches(&corev1.Pod{}, nameHolders).Complete(each(o, func(ctx context.Context, app *App) error {
 		if err := o.prune(ctx, app); err != nil {
 			return err
 		}
