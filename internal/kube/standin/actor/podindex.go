@@ -2,7 +2,6 @@ package actor
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -93,15 +92,7 @@ func (x *PodIndex) OnNode(node string) []*corev1.Pod { return inOrder(podsIn(x.b
 func (x *PodIndex) Owned(uid types.UID) []*corev1.Pod { return inOrder(podsIn(x.byOwner[uid])) }
 
 // OwnedUnordered is [PodIndex.Owned] in map order, for work whose result does not depend on the order.
-func (x *PodIndex) OwnedUnordered(uid types.UID) iter.Seq[*corev1.Pod] {
-	return func(yield func(*corev1.Pod) bool) {
-		for c := range x.byOwner[uid] {
-			if !yield(c.pod) {
-				return
-			}
-		}
-	}
-}
+func (x *PodIndex) OwnedUnordered(uid types.UID) []*corev1.Pod { return podsIn(x.byOwner[uid]) }
 
 // Using returns the pods that have a volume of the claim, in order.
 func (x *PodIndex) Using(claim *corev1.PersistentVolumeClaim) []*corev1.Pod {

@@ -3,7 +3,6 @@ package workload
 import (
 	"cmp"
 	"hash/fnv"
-	"iter"
 	"maps"
 	"math/bits"
 	"slices"
@@ -89,7 +88,7 @@ func count(holds bool) int32 {
 }
 
 // leastMissed returns the n active pods to delete first, in that order. crowding counts related pods by node.
-func leastMissed(pods iter.Seq[*corev1.Pod], n int, crowding map[string]int, now time.Time) []*corev1.Pod {
+func leastMissed(pods []*corev1.Pod, n int, crowding map[string]int, now time.Time) []*corev1.Pod {
 	type ranked struct {
 		pod  *corev1.Pod
 		rank [8]int64
@@ -107,7 +106,7 @@ func leastMissed(pods iter.Seq[*corev1.Pod], n int, crowding map[string]int, now
 		slices.SortFunc(best, compare)
 		best = best[:min(n, len(best))]
 	}
-	for pod := range pods {
+	for _, pod := range pods {
 		if !actor.Active(pod) {
 			continue
 		}

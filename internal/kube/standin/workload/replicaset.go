@@ -86,7 +86,7 @@ func (r *ReplicaSets) Turn(key string) error {
 	switch {
 	case s.set == nil || s.set.Spec.MinReadySeconds != set.Spec.MinReadySeconds || !maps.Equal(s.set.Spec.Template.Labels, set.Spec.Template.Labels):
 		*s = replicas{set: set, warming: map[string]*corev1.Pod{}}
-		for pod := range r.Pods.OwnedUnordered(set.UID) {
+		for _, pod := range r.Pods.OwnedUnordered(set.UID) {
 			s.count(pod, 1)
 		}
 	case s.set.Generation != set.Generation:
@@ -126,7 +126,7 @@ func (r *ReplicaSets) shrink(set *appsv1.ReplicaSet, s *replicas, surplus int) e
 	if len(s.doomed) != surplus || slices.ContainsFunc(s.doomed[:burst], stale) {
 		crowding := map[string]int{}
 		for sibling := range r.siblings[actor.ControllerUID(set)] {
-			for pod := range r.Pods.OwnedUnordered(sibling) {
+			for _, pod := range r.Pods.OwnedUnordered(sibling) {
 				crowding[pod.Spec.NodeName] += int(count(actor.Active(pod)))
 			}
 		}
