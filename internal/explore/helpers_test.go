@@ -145,10 +145,16 @@ func parse(t *testing.T, rest string) *scenarios.Scenario {
 
 func search(t *testing.T, executor explore.Executor, rest string, options explore.Options) *explore.Result {
 	t.Helper()
+	return searchScenario(t, executor, faultsOnly(parse(t, rest)), options)
+}
+
+// searchScenario searches with whatever kinds the scenario allows.
+func searchScenario(t *testing.T, executor explore.Executor, sc *scenarios.Scenario, options explore.Options) *explore.Result {
+	t.Helper()
 	if options.Out == "" {
 		options.Out = t.TempDir()
 	}
-	result, err := explore.Search(t.Context(), executor, faultsOnly(parse(t, rest)), options)
+	result, err := explore.Search(t.Context(), executor, sc, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,10 +29,7 @@ func TestASearchListsThePermissionsThatNoRunUsed(t *testing.T) {
       - {apiGroups: [""], resources: [secrets], verbs: [list, delete]}
       - {apiGroups: [""], resources: [configmaps], verbs: ["*"]}`+oneWidget)
 	sc.Controllers[0].Roles = []string{"widgets"}
-	result, err := explore.Search(t.Context(), explore.InProcess(program), faultsOnly(sc), explore.Options{Runs: 40, Out: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	result := searchScenario(t, explore.InProcess(program), faultsOnly(sc), explore.Options{Runs: 40})
 	const want = `  permissions that no run used (what was switched off, such as leader election, may need them):
     ClusterRole widgets
       secrets: delete

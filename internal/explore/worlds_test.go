@@ -101,11 +101,7 @@ func TestSameAsFreshAllowsForWhatAChangeCannotUndo(t *testing.T) {
 func searchInputs(t *testing.T, executor explore.Executor, fields string) *explore.Result {
 	t.Helper()
 	sc := parse(t, oneWidget+"explore: {only: [input], fields: ["+fields+"]}")
-	result, err := explore.Search(t.Context(), executor, sc, explore.Options{Runs: 24, Out: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
+	return searchScenario(t, executor, sc, explore.Options{Runs: 24})
 }
 
 func TestAScenarioPinsAFieldOrSuppliesItsValues(t *testing.T) {
@@ -175,10 +171,7 @@ func TestAChildThatAResourcesSuccessorAdoptsIsItsOwn(t *testing.T) {
 func TestWhatAControllerMakesAsItStartsIsNobodysChild(t *testing.T) {
 	program := widgets(func(*pass) error { return nil }, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "certs"}})
 	sc := parse(t, "explore: {only: [drift, twin]}"+strings.Replace(oneWidget, "steps:", "steps:\n  - wait: 1m", 1))
-	result, err := explore.Search(t.Context(), explore.InProcess(program), sc, explore.Options{Runs: 8, Out: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	result := searchScenario(t, explore.InProcess(program), sc, explore.Options{Runs: 8})
 	if text := printed(result); !strings.HasPrefix(text, "PASS") || !strings.Contains(text, "twin") {
 		t.Errorf("got:\n%s", text)
 	}
@@ -187,15 +180,12 @@ func TestWhatAControllerMakesAsItStartsIsNobodysChild(t *testing.T) {
 func TestAHistoryThatEndsInAHeldDeletionIsNotCompared(t *testing.T) {
 	held := strings.Replace(oneWidget, "{name: w}", "{name: w, finalizers: [example.com/other]}", 1)
 	sc := parse(t, "explore: {only: [order, twin]}"+held+"  - settle\n  - delete: widget/w")
-	result, err := explore.Search(t.Context(), explore.InProcess(widgets(func(p *pass) error {
+	result := searchScenario(t, explore.InProcess(widgets(func(p *pass) error {
 		if p.widget.GetDeletionTimestamp() != nil {
 			return nil
 		}
 		return p.keepConfig(p.widget.GetName(), func(map[string]string) {})
-	})), sc, explore.Options{Runs: 12, Out: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	})), sc, explore.Options{Runs: 12})
 	if text := printed(result); !strings.HasPrefix(text, "PASS") || !strings.Contains(text, "twin") || !strings.Contains(text, "order") {
 		t.Errorf("got:\n%s", text)
 	}
@@ -250,10 +240,7 @@ func TestANameThatIsDrawnByChanceIsNotTakenOver(t *testing.T) {
 			return cmp.Or(p.keepConfig(config, func(data map[string]string) { data["size"] = "2" }), p.report("config", config))
 		})
 		sc := parse(t, "explore: {only: [nameTaken]}"+oneWidget)
-		result, err := explore.Search(t.Context(), explore.InProcess(program), sc, explore.Options{Runs: 3, Out: t.TempDir()})
-		if err != nil {
-			t.Fatal(err)
-		}
+		result := searchScenario(t, explore.InProcess(program), sc, explore.Options{Runs: 3})
 		if text := printed(result); !strings.HasPrefix(text, want) || !strings.Contains(text, "nameTaken") {
 			t.Errorf("want %s, got:\n%s", want, text)
 		}

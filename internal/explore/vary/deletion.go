@@ -12,6 +12,8 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
+var finalizers = path{"metadata", "finalizers"}
+
 const (
 	// othersPrefix starts the labels, finalizers and entries of someone else.
 	othersPrefix = "example.com/"
@@ -42,7 +44,7 @@ func (w *world) deletions(s subject) {
 	foreground[0].Delete.Propagation = string(metav1.DeletePropagationForeground)
 	w.playing(alive, foreground, settle).offer(0, "%s was deleted in the foreground", s)
 
-	finalizers, finalizer := path{"metadata", "finalizers"}, othersPrefix+othersName
+	finalizer := othersPrefix + othersName
 	others, _ := finalizers.get(s.manifest).([]any)
 	held := w.setting(s.Ref, finalizers, slices.Concat([]any{finalizer}, others))
 	held.playing(held.alive(s), gone, settle, w.patching(s.Ref, removing(finalizers.to(0), finalizer)...), settle).
@@ -61,7 +63,7 @@ func (w *world) leavesHeld() bool {
 	finalized, held := map[replay.Ref]bool{}, map[replay.Ref]bool{}
 	for _, step := range slices.Concat([]scenarios.Step{{Apply: w.Objects}}, w.Steps) {
 		for _, manifest := range step.Apply {
-			finalized[w.targets.Manifest(manifest)] = path{"metadata", "finalizers"}.get(manifest.Fields) != nil
+			finalized[w.targets.Manifest(manifest)] = finalizers.get(manifest.Fields) != nil
 		}
 		if ref := w.targets.Step(step); step.Delete != nil && finalized[ref] {
 			held[ref] = true
