@@ -34,6 +34,7 @@ func init() { rand.Reader = cryptoRandom }
 func seedRandom(seed int64) (restore func()) {
 	unowned.Store(NewOwner("", seed))
 	uuid.SetRand(ownersRandom{uuidStream, cryptoRandom.real})
+	// The variable is written only if the program has changed it, since any write can race.
 	own := rand.Reader
 	if own != cryptoRandom {
 		rand.Reader = cryptoRandom
