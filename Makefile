@@ -49,7 +49,8 @@ zoo:
 campaign:
 	RECONSIM_SEEDS=1000 go test ./sim -run SameSeed -count=1 -v -timeout 1h
 	RECONSIM_PROPERTY_CASES=2000 RECONSIM_SUBJECT_RUNS=2000 go test ./internal/testing/bundled -count=1 -v -timeout 4h
-	go run ./internal/testing/zoo/zoorun explore internal/testing/zoo/scenarios internal/testing/zoo/world/scenarios --runs 2000
+	go run ./cmd/simrun build -o bin/zoorun ./internal/testing/zoo/zoorun
+	bin/zoorun explore internal/testing/zoo/scenarios internal/testing/zoo/world/scenarios --runs 2000
 	ZOO_RUNS=600 go test ./internal/testing/zoo -run 'Shards|OneReport' -count=1 -timeout 2h
 	cd examples && go test . -run SameSeed -pairs 200 -count=1 -v -timeout 2h
 
