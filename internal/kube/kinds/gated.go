@@ -7,6 +7,8 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconsim/reconsim/internal/kube/podresources"
 )
 
 // templateOf returns an object's pod template, or nil, and the path of that.
@@ -64,7 +66,7 @@ func dropGated(spec *corev1.PodSpec) {
 		drop(&spec.Containers[i].RestartPolicy)
 	}
 	for c := range containersOf(spec) {
-		if !isSidecar(c) {
+		if !podresources.IsSidecar(c) {
 			drop(&c.RestartPolicy)
 		}
 		if c.RestartPolicyRules != nil {

@@ -3,11 +3,12 @@ package kinds
 import (
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/reconsim/reconsim/internal/kube/podresources"
 )
 
 // checkPodSpec checks the spec of a pod or of a template, which may leave a little more open.
@@ -149,7 +150,7 @@ func (p podContext) checkContainers(spec spot) {
 		c, at := &p.spec.InitContainers[i], spec.in("initContainers").item(i)
 		visit(at, c)
 		checkHostPorts(spec.in("initContainers"), p.spec.InitContainers[i:i+1])
-		if isSidecar(c) {
+		if podresources.IsSidecar(c) {
 			p.checkProbesAndHooks(at, c)
 			continue
 		}
@@ -195,7 +196,7 @@ func checkHostPorts(at spot, containers []corev1.Container) {
 			if port.HostPort == 0 {
 				continue
 			}
-			key := string(port.Protocol) + "/" + port.HostIP + "/" + strconv.Itoa(int(port.HostPort))
+			key := string(port.Protocol) + "/" + port.HostIP + "/" + decimal(port.HostPort)
 			if slices.Contains(taken, key) {
 				at.item(i).in("ports").item(j).in("hostPort").duplicate(key)
 			}

@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	netutils "k8s.io/utils/net"
+
+	"github.com/reconsim/reconsim/internal/kube/podresources"
 )
 
 // checkPodSpecChange allows the few changes that a pod's spec can take. It undoes each in a copy, which must then be the old spec.
@@ -85,7 +87,7 @@ func checkGatedPlacement(at spot, spec, old *corev1.PodSpec) {
 	if equal(rest, oldRest) {
 		spec.Affinity = old.Affinity
 	}
-	at = at.in("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+	at = at.in("affinity", "nodeAffinity", requiredTerms, "nodeSelectorTerms")
 	if len(oldTerms) > 0 && len(terms) != len(oldTerms) {
 		at.invalid(terms, "no additions/deletions to non-empty NodeSelectorTerms list are allowed")
 		return
@@ -151,16 +153,13 @@ func checkAddressPair[T any](at spot, list []T, ip func(T) string) {
 	}
 }
 
-func isSidecar(c *corev1.Container) bool {
-	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-}
-
 // checkStaysTerminated refuses to revive a container that its restart policy would not run again.
 func checkStaysTerminated(at spot, statuses, old []corev1.ContainerStatus, policy corev1.RestartPolicy, inits []corev1.Container) {
 	for _, was := range old {
 		ended := was.State.Terminated
-		if ended == nil || policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && ended.ExitCode != 0 ||
-			slices.ContainsFunc(inits, func(c corev1.Container) bool { return c.Name == was.Name && isSidecar(&c) }) {
+		sidecar := func(c corev1.Container) bool { return c.Name == was.Name && podresources.IsSidecar(&c) }
+		if ended == nil || policy == corev1.RestartPolicyAlways ||
+			policy == corev1.RestartPolicyOnFailure && ended.ExitCode != 0 || slices.ContainsFunc(inits, sidecar) {
 			continue
 		}
 		for i, status := range statuses {
@@ -241,7 +240,7 @@ func checkResizedContainers(spec spot, list string, containers, old []corev1.Con
 		c, was, at := &containers[i], &old[i], spec.in(list).item(i)
 		at.in("name").forbidIf(c.Name != was.Name, "containers may not be renamed or reordered on resize")
 		spec.forbidIf(!slices.Equal(c.ResizePolicy, was.ResizePolicy), "only cpu and memory resources are mutable")
-		if list == "initContainers" && !isSidecar(c) {
+		if list == "initContainers" && !podresources.IsSidecar(c) {
 			spec.forbidIf(differ(&c.Resources, &was.Resources), "resources for non-sidecar init containers are immutable")
 			continue
 		}

@@ -13,7 +13,7 @@ import (
 // It ignores Nth, and needs nothing of a call's answer.
 func Calls(want scenarios.Call, known *kinds.Set) (func(*replay.Event) bool, error) {
 	if want.Service == "" && want.Resource != "" {
-		kind, err := (&Names{kinds: known}).Kind(want.Resource)
+		kind, err := NamesIn(known).Kind(want.Resource)
 		switch {
 		case err == nil:
 			want.Resource = kind.Resource

@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 func image(name string) string { return podSpec(runs(name)) }
 
-const claimTemplate = "spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: '@-disks', accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}"
+const claimTemplate = "spec: {volumeClaimTemplates: [{metadata: {name: data}, " + someStorage + "}]}"
 
 var workloadHistories = map[string]func(*world){
 	"replicaset-scales": func(w *world) {

@@ -13,13 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
+
+	"github.com/reconsim/reconsim/internal/kube/podresources"
 )
 
 func podCells(pod *corev1.Pod, now clock) []any {
 	running := slices.Clone(pod.Status.ContainerStatuses)
 	total := len(pod.Spec.Containers)
 	for _, c := range pod.Spec.InitContainers {
-		if isSidecar(pod, c.Name) {
+		if podresources.IsSidecar(&c) {
 			total++
 		}
 	}
@@ -65,7 +67,7 @@ func podIs(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 
 func isSidecar(pod *corev1.Pod, name string) bool {
 	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
-		return c.Name == name && ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
+		return c.Name == name && podresources.IsSidecar(&c)
 	})
 }
 

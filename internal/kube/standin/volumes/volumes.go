@@ -112,7 +112,7 @@ func (v *Volumes) createEphemeral(pod *corev1.Pod) error {
 		template := source.Ephemeral.VolumeClaimTemplate.DeepCopy()
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 		claim.Name, claim.Namespace = name, pod.Namespace
-		claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(pod, pod.GroupVersionKind())}
+		claim.OwnerReferences = actor.ControlledBy(pod)
 		if err := v.Create(actor.Claims, claim); err != nil {
 			return err
 		}
