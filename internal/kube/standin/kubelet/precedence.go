@@ -18,7 +18,7 @@ func Precedence(rules []scenarios.PodRule, initImages bool) func(pod *corev1.Pod
 		var followed *rule
 		for _, init := range pod.Spec.InitContainers {
 			if followed != asked && asked.isForInit(pod, &init) {
-				followed = (&podTurn{Kubelet: k, pod: pod}).initRule(&init)
+				followed = k.initRule(pod, &init)
 			}
 		}
 		if followed == nil && asked.initContainer == "" {

@@ -73,9 +73,9 @@ func (k *Kubelet) ruleFor(pod *corev1.Pod) *rule {
 }
 
 // initRule returns the rule for one of the pod's init containers, or nil.
-func (t *podTurn) initRule(container *corev1.Container) *rule {
-	for i := range t.rules {
-		if r := &t.rules[i]; r.isForInit(t.pod, container) && r.selects(t.pod) {
+func (k *Kubelet) initRule(pod *corev1.Pod, container *corev1.Container) *rule {
+	for i := range k.rules {
+		if r := &k.rules[i]; r.isForInit(pod, container) && r.selects(pod) {
 			return r
 		}
 	}

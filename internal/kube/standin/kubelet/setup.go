@@ -26,7 +26,7 @@ func (t *podTurn) setUp() error {
 		if statusOf(t.pod.Status.InitContainerStatuses, container.Name).Ready {
 			continue
 		}
-		r := t.initRule(container)
+		r := t.initRule(t.pod, container)
 		switch {
 		case r != nil && r.outcome == pullFails, r == nil && t.rule.cannotPull(container):
 			return t.failInitPull(i)
