@@ -20,8 +20,8 @@ import (
 const (
 	Roles               = "roles.rbac.authorization.k8s.io"
 	ClusterRoles        = "clusterroles.rbac.authorization.k8s.io"
-	RoleBindings        = "rolebindings.rbac.authorization.k8s.io"
-	ClusterRoleBindings = "clusterrolebindings.rbac.authorization.k8s.io"
+	roleBindings        = "rolebindings.rbac.authorization.k8s.io"
+	clusterRoleBindings = "clusterrolebindings.rbac.authorization.k8s.io"
 )
 
 const roleKind, clusterRoleKind = "Role", "ClusterRole"
@@ -159,9 +159,9 @@ func (p Policy) grants(u *User, namespace string) (held []grant, errs []error) {
 			held = append(held, grant{role: ref, rules: rules})
 		}
 	}
-	for _, obj := range p.list(ClusterRoleBindings, "") {
+	for _, obj := range p.list(clusterRoleBindings, "") {
 		binding := obj.(*rbacv1.ClusterRoleBinding)
-		follow(ClusterRoleBindings, obj, binding.RoleRef, binding.Subjects)
+		follow(clusterRoleBindings, obj, binding.RoleRef, binding.Subjects)
 	}
 	if namespace == "" {
 		return held, errs
@@ -174,9 +174,9 @@ func (p Policy) grants(u *User, namespace string) (held []grant, errs []error) {
 				rules: role.Rules})
 		}
 	}
-	for _, obj := range p.list(RoleBindings, namespace) {
+	for _, obj := range p.list(roleBindings, namespace) {
 		binding := obj.(*rbacv1.RoleBinding)
-		follow(RoleBindings, obj, binding.RoleRef, binding.Subjects)
+		follow(roleBindings, obj, binding.RoleRef, binding.Subjects)
 	}
 	return held, errs
 }
