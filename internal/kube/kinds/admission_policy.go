@@ -59,11 +59,12 @@ func checkAdmissionPolicy(root spot, p, _ *admissionPolicy) {
 	at, spec := root.in("spec"), &p.Spec
 	optionalOneOf(at.in("failurePolicy"), spec.FailurePolicy, "Fail", "Ignore")
 	if kind := spec.ParamKind; kind != nil {
-		if _, err := schema.ParseGroupVersion(kind.APIVersion); at.in("paramKind",
-			"apiVersion").need(kind.APIVersion != "") && err != nil {
-			at.in("paramKind", "apiVersion").invalid(kind.APIVersion, err.Error())
+		at := at.in("paramKind")
+		at.in("apiVersion").need(kind.APIVersion != "")
+		if _, err := schema.ParseGroupVersion(kind.APIVersion); err != nil {
+			at.in("apiVersion").invalid(kind.APIVersion, err.Error())
 		}
-		at.in("paramKind", "kind").isRequired(utilvalidation.IsDNS1035Label, strings.ToLower(kind.Kind))
+		at.in("kind").isRequired(utilvalidation.IsDNS1035Label, strings.ToLower(kind.Kind))
 	}
 	if match := at.in("matchConstraints"); match.need(spec.MatchConstraints != nil) {
 		checkMatchResources(match, spec.MatchConstraints)

@@ -65,9 +65,8 @@ func WebhookPaths(gvk schema.GroupVersionKind) (mutate, validate string) {
 	return "/mutate-" + name, "/validate-" + name
 }
 
-// Rules are what a kind adds to the handling that all kinds share. Any function may be nil,
-// unless it says otherwise.
-// None may change old, or keep a pointer into it that a later step changes.
+// Rules are what a kind adds to the handling that all kinds share. Any function may be nil, unless it says
+// otherwise. None may change old, or keep a pointer into it that a later step changes.
 type Rules struct {
 	// Default fills in defaults, as decoding a request does.
 	Default func(obj Object)

@@ -59,11 +59,9 @@ var signingRequestRules = rules[signingRequest]{
 
 var keyUsages = []certificatesv1.KeyUsage{
 	"any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment",
-	"decipher only",
-	"digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel", "ipsec user",
-	"key agreement",
-	"key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing",
-	"timestamping",
+	"decipher only", "digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel",
+	"ipsec user", "key agreement", "key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime",
+	"server auth", "signing", "timestamping",
 }
 
 // ParseSigningRequest reads the PEM in a CertificateSigningRequest.

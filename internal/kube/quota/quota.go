@@ -42,8 +42,8 @@ func Counted(limit corev1.ResourceName) string {
 		return services
 	case name == pods, slices.Contains(computeResources, limit),
 		slices.Contains(computeResources, corev1.ResourceName(bare)),
-		strings.HasPrefix(name, corev1.ResourceHugePagesPrefix), strings.HasPrefix(name,
-			corev1.DefaultResourceRequestsPrefix):
+		strings.HasPrefix(name, corev1.ResourceHugePagesPrefix),
+		strings.HasPrefix(name, corev1.DefaultResourceRequestsPrefix):
 		return pods
 	}
 	return ""

@@ -20,7 +20,7 @@ type answer struct {
 	Reason     string   `json:"reason,omitempty"`
 	Causes     []string `json:"causes,omitempty"` // each a type and a field, sorted, once
 	RetryAfter string   `json:"retryAfter,omitempty"`
-	// Message explains a refusal. It and Warnings are compared only in a worded script.
+	// Warnings and a refusal's Message are compared only in a worded script.
 	Warnings []string        `json:"warnings,omitempty"`
 	Message  string          `json:"message,omitempty"`
 	Body     json.RawMessage `json:"body,omitempty"`

@@ -1,9 +1,9 @@
 // Package conformance holds the tests that send the same requests to a real kube-apiserver and to the simulator,
 // and compare the answers.
 //
-// There are three suites: the written cases in testdata/cases; a sweep that spoils each field of the objects in
-// testdata/rich.yaml in turn; and random sequences of requests. Without KUBEBUILDER_ASSETS they are compared with
-// the answers in testdata/recorded. With it they go to a real server, and -update records its answers.
+// There are three suites: the written cases in testdata/cases and testdata/worded; a sweep that spoils each field of
+// the objects in testdata/rich.yaml in turn; and random sequences of requests. Without KUBEBUILDER_ASSETS they are
+// compared with the answers in testdata/recorded. With it they go to a real server, and -update records its answers.
 // A difference fails the test unless testdata/known.txt explains it.
 //
 // A case is a line "== its name", then one step a line:
