@@ -67,6 +67,17 @@ func (t Targets) Step(step scenarios.Step) replay.Ref {
 	return replay.Ref{}
 }
 
+// mayDelete reports whether a step can take the object away: by name, by a selector, or with its namespace.
+func (t Targets) mayDelete(step *scenarios.Delete, object replay.Ref) bool {
+	resource, name, _ := strings.Cut(cmp.Or(step.Object, step.Objects), "/")
+	kind := t.kinds.Named(resource)
+	if kind == nil {
+		return false
+	}
+	return object == refIn(kind, step.Namespace, cmp.Or(name, object.Name)) ||
+		kind.Resource == "namespaces" && object.Namespace != "" && Accepts(name, object.Namespace)
+}
+
 func refIn(kind *kinds.Kind, namespace, name string) replay.Ref {
 	ref := replay.Ref{Resource: kind.Resource, Kind: kind.GVK.Kind, Name: name}
 	if kind.Namespaced {
@@ -89,7 +100,9 @@ func Folded(sc *scenarios.Scenario) (folded *scenarios.Scenario, changed bool) {
 		delete(sources, replay.Ref{})
 		switch ref := targets.Step(step); {
 		case step.Delete != nil:
-			delete(sources, ref)
+			maps.DeleteFunc(sources, func(source replay.Ref, _ *scenarios.Manifest) bool {
+				return targets.mayDelete(step.Delete, source)
+			})
 		case step.Patch != nil && step.Patch.Subresource == "" && sources[ref] != nil:
 			fields, err := Patched(sources[ref].Fields, step.Patch)
 			if err != nil {
