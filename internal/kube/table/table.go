@@ -113,14 +113,13 @@ func custom(kind *kinds.Kind, objects []kinds.Object, now clock) (*metav1.Table,
 			declared[i].Type, dates = "string", append(dates, i+1)
 		}
 	}
-	convertor, err := tableconvertor.New(declared)
-	if err != nil {
-		return nil, err
-	}
+	// At a path that cannot be parsed it keeps the columns before it, and the real server goes on with those.
+	convertor, _ := tableconvertor.New(declared)
 	table, err := convertor.ConvertToTable(context.Background(), &unstructured.UnstructuredList{}, nil)
 	if err != nil {
 		return nil, err
 	}
+	dates = slices.DeleteFunc(dates, func(i int) bool { return i >= len(table.ColumnDefinitions) })
 	for _, obj := range objects {
 		one, err := convertor.ConvertToTable(context.Background(), obj, nil)
 		if err != nil {
