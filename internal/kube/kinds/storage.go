@@ -149,6 +149,13 @@ var storageClassRules = rules[storagev1.StorageClass]{
 	returnsDeleted: true,
 }
 
+// IsDefaultStorageClass reports whether a StorageClass is marked as the default.
+func IsDefaultStorageClass(class metav1.Object) bool {
+	annotations := class.GetAnnotations()
+	return annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+		annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+}
+
 func checkParameters(at spot, parameters map[string]string) {
 	if _, blank := parameters[""]; blank {
 		at.invalid("", "field can not be empty.")

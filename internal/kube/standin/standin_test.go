@@ -256,3 +256,14 @@ func TestGarbageIsCollectedAtTheRealRate(t *testing.T) {
 	expect(t, "what the first burst leaves", left(), 200)
 	expect(t, "the time for the rest", h.timeUntil(func() bool { return left() == 0 }), 10*time.Second)
 }
+
+func TestAClaimGetsADefaultClassThatComesLater(t *testing.T) {
+	for _, prefix := range []string{"storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"} {
+		w, h := simulate(t, allOn, claim("data", "null", "1Gi"))
+		h.quietFor(settled)
+		w.create(class("disks", "disks.example.com", "metadata: {annotations: {"+prefix+"/is-default-class: 'true'}}"))
+		h.quietFor(settled)
+		phase := get[*corev1.PersistentVolumeClaim](w, "pvc/data").Status.Phase
+		expect(t, "the phase with an annotation of "+prefix, phase, corev1.ClaimBound)
+	}
+}

@@ -58,7 +58,7 @@ func accessModes(modes []corev1.PersistentVolumeAccessMode) string {
 func markingDefault(plain layout) layout {
 	return layout{plain.columns, func(obj kinds.Object, now clock) []any {
 		cells := plain.cells(obj, now)
-		if obj.GetAnnotations()["storageclass.kubernetes.io/is-default-class"] == "true" {
+		if kinds.IsDefaultStorageClass(obj) {
 			cells[0] = obj.GetName() + " (default)"
 		}
 		return cells

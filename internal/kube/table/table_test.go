@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,5 +42,13 @@ func TestColumnsEndAtOneThatCannotBeParsed(t *testing.T) {
 	}}
 	if got := fmt.Sprint(cellsOf(t, kind, &unstructured.Unstructured{})); got != "[a Widget]" {
 		t.Errorf("the cells are %s", got)
+	}
+}
+
+func TestTheOlderAnnotationMarksADefaultClass(t *testing.T) {
+	class := &storagev1.StorageClass{}
+	class.Annotations = map[string]string{"storageclass.beta.kubernetes.io/is-default-class": "true"}
+	if got := cellsOf(t, kinds.Builtin().Named("sc"), class)[0]; got != "a (default)" {
+		t.Errorf("its name is shown as %q", got)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -75,7 +76,7 @@ func (v *Volumes) defaultClass() (name string) {
 	var newest metav1.Time
 	for _, obj := range v.Store.List(actor.StorageClasses, "") {
 		class := obj.(*storagev1.StorageClass)
-		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" && (name == "" || newest.Before(&class.CreationTimestamp)) {
+		if kinds.IsDefaultStorageClass(class) && (name == "" || newest.Before(&class.CreationTimestamp)) {
 			name, newest = class.Name, class.CreationTimestamp
 		}
 	}
