@@ -133,7 +133,7 @@ func (x *Expectation) recount(log expr.Log) {
 	x.seen = len(log.Events())
 }
 
-// Failure explains why the expectation is not met.
+// Failure explains why the expectation is not met. It may hold by now, if its deadline has passed.
 func (x *Expectation) Failure(log expr.Log, now time.Time) replay.Finding {
 	x.Holds(log, now)
 	var finding replay.Finding
@@ -144,8 +144,8 @@ func (x *Expectation) Failure(log expr.Log, now time.Time) replay.Finding {
 		finding = x.wrongCount(log)
 	case x.spec.Absent:
 		finding.Message = fmt.Sprintf("%s still exists.", x.ref)
-		if finalizers := object.Meta().GetFinalizers(); terminating(object) && len(finalizers) > 0 {
-			finding.Details = []string{"it is terminating, held by " + strings.Join(finalizers, ", ")}
+		if object != nil && terminating(object) && len(object.Meta().GetFinalizers()) > 0 {
+			finding.Details = []string{"it is terminating, held by " + strings.Join(object.Meta().GetFinalizers(), ", ")}
 		}
 	case object == nil:
 		finding.Message = fmt.Sprintf("%s does not exist%s.", x.ref, x.place())

@@ -79,3 +79,11 @@ steps: [settle, {expect: {cel: "` + count + ` == 0"}}]`
 		want(t, fmt.Sprintf(text, "d"), copier, replay.Invalid, `no controller "d"`)
 	}
 }
+
+func TestAnObjectThatGoesTooLateFailsItsExpect(t *testing.T) {
+	const steps = `controllers: [c]
+steps:
+  - interleave: {before: {verb: update}, steps: [{wait: 1m}, {delete: secret/s}]}
+  - expect: {object: secret/s, absent: true, within: 10s}`
+	want(t, cluster+steps, copier, replay.Violated, "was not met by its deadline")
+}
