@@ -104,6 +104,23 @@ func TestConverges(t *testing.T) {
 	})
 }
 
+func TestReplacingPodsThatCannotComeUpMayBeRight(t *testing.T) {
+	replaces := syncs(func(r *turn) error {
+		pod := child(r.m)
+		pod.Name, pod.GenerateName, r.result.RequeueAfter = "child", "", 2*time.Minute
+		if err := r.Delete(r.ctx, pod, client.GracePeriodSeconds(0)); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		return r.Create(r.ctx, pod)
+	})
+	for outcome, verdict := range map[string]string{
+		"ready": "violated", "neverReady": "inconclusive", "imagePullBackOff": "inconclusive",
+	} {
+		text := cluster + soon + "controllers: [c]\npods: [{image: i, outcome: " + outcome + "}]"
+		wantVerdict(t, inFormat(t, 2, text), replaces, verdict+" converges")
+	}
+}
+
 func TestDeletionsFinish(t *testing.T) {
 	const finalizer, deleted = "example.com/cleanup", "controllers: [c]\nsteps: [settle, {delete: cm/m}]"
 	// holding adds its finalizer, and removes it once release says so.

@@ -142,7 +142,8 @@ const patience = time.Minute
 // replacesStuckPods reports whether objects come and go slowly, in a scenario whose pods do not come up.
 func (c convergence) replacesStuckPods(run *invariants.Run, x *churn) bool {
 	sticks := func(rule scenarios.PodRule) bool {
-		return rule.Outcome == "neverReady" || rule.Outcome == "fail" || time.Duration(rule.StartAfter) > patience
+		return slices.Contains([]string{"neverReady", "fail", "imagePullBackOff"}, rule.Outcome) ||
+			time.Duration(rule.StartAfter) > patience
 	}
 	if !x.created || !x.deleted || !slices.ContainsFunc(c.scenario.Pods, sticks) || c.scenario.Version < 2 && !c.scenario.Generated {
 		return false
