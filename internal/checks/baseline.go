@@ -29,7 +29,7 @@ func FaultFree(sc *scenarios.Scenario) []*scenarios.Scenario {
 		run.Seed, run.Schedule, run.Generated = 0, schedule, true
 		run.Invariants, run.SameEndAs, run.KnownFailure, run.Golden = nil, nil, "", ""
 		run.Steps = withoutFaults(run.Steps)
-		run.Checks = slices.DeleteFunc(slices.Clone(run.Checks), func(c scenarios.Check) bool { return slices.Contains(Exploring(), c.Name) })
+		run.Checks = defaultEntries(sc)
 		if i > 0 {
 			run.Schedule = append(slices.Clone(schedule), scenarios.Departure{Shuffle: int64(i)})
 		}

@@ -94,9 +94,21 @@ func On(sc *scenarios.Scenario, name string) bool {
 	return slices.ContainsFunc(registry, func(c check) bool { return c.name == name && c.on(sc) })
 }
 
+func (c check) onByDefault(sc *scenarios.Scenario) bool {
+	return c.from != 0 && c.from <= max(sc.Version, 1)
+}
+
+// defaultEntries returns a scenario's entries without those for the checks that are off by default in its format.
+func defaultEntries(sc *scenarios.Scenario) []scenarios.Check {
+	optional := namesOf(func(c check) bool { return !c.onByDefault(sc) })
+	return slices.DeleteFunc(slices.Clone(sc.Checks), func(entry scenarios.Check) bool {
+		return slices.Contains(optional, entry.Name)
+	})
+}
+
 // on leaves a check as it is for an entry that only waives: that is there for searches.
 func (c check) on(sc *scenarios.Scenario) bool {
-	on := c.from != 0 && c.from <= max(sc.Version, 1) || c.with != "" && sc.Version > 1 && check{name: c.with}.on(sc)
+	on := c.onByDefault(sc) || c.with != "" && sc.Version > 1 && check{name: c.with}.on(sc)
 	on = on || c.name == SameEnd && len(sc.SameEndAs) > 0
 	for _, entry := range sc.Checks {
 		switch {

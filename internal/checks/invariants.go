@@ -92,7 +92,7 @@ func Log(log *replay.Log, sc *scenarios.Scenario, registered []invariants.Invari
 	known := sc.Clone()
 	known.Controllers, known.Steps, known.Pods = controllersIn(log), nil, nil
 	known.Objects = slices.Concat(sc.Objects, definitionsIn(log))
-	known.Checks = slices.DeleteFunc(known.Checks, func(c scenarios.Check) bool { return slices.Contains(Exploring(), c.Name) })
+	known.Checks = defaultEntries(sc)
 	list, err := Invariants(known, registered)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package checks_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/explore"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
@@ -313,4 +315,30 @@ steps: [settle, {delete: service/s}]
 	wantVerdict(t, sc, tells, "passed")
 	sc.Steps = sc.Steps[:1]
 	wantVerdict(t, sc, tells, "violated same-outcome", "status.conditions[Up]")
+}
+
+func TestWhatAScenarioSaysOfADefaultCheckHoldsForItsBaselineAndItsLog(t *testing.T) {
+	refused := syncs(func(r *turn) error {
+		if err := sets("k", "done")(r.ctx, r.Client, r.m); err != nil {
+			return errors.Join(err, r.makeChild())
+		}
+		return r.Create(r.ctx, &corev1.ServiceAccount{ObjectMeta: r.owned("Not_A_Name")})
+	})
+	const text = twoObjects + `steps:
+  - settle
+  - fail: {call: {controller: c, verb: update}, code: 500}
+  - patch: {object: cm/m, merge: {data: {k: again}}}
+`
+	for _, entry := range []string{"off: true", "waive: [{controller: c}]", "level: warning"} {
+		t.Run(entry, func(t *testing.T) {
+			sc := inFormat(t, 2, text+"checks: [same-outcome, {name: no-refused-writes, "+entry+"}]")
+			result := sim.Run(t, sc, refused)
+			if got := verdictOf(result.Verdict); !strings.HasPrefix(got, "violated same-outcome") {
+				t.Errorf("the run is %s", got)
+			}
+			if verdict, err := checks.Log(result.Log(), sc, nil); err != nil || verdict.Outcome == replay.Violated {
+				t.Errorf("its log is judged %+v, %v", verdict, err)
+			}
+		})
+	}
 }
