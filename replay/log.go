@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -62,8 +63,8 @@ func (l *Log) Verdict() *Verdict {
 }
 
 // FirstDifference returns the Seq of the first event in which two logs differ, or 0 if there
-// is none. Headers, the places of code, warnings and how often checks judged are not compared,
-// and a truncated log is compared as far as it goes.
+// is none. Headers, the places of code, warnings, a failed expect's details and how often checks
+// judged are not compared, and a truncated log is compared as far as it goes.
 func FirstDifference(a, b *Log) int {
 	if len(a.Events) > len(b.Events) {
 		a, b = b, a
@@ -106,6 +107,12 @@ func placeless(line eventLine) ([]byte, error) {
 	if line.Verdict != nil { // These follow from the events, and from which checks a release has.
 		verdict := *line.Verdict
 		verdict.Stats.Judged, verdict.Warnings, line.Verdict = nil, nil, &verdict
+		verdict.Findings = slices.Clone(verdict.Findings)
+		for i, finding := range verdict.Findings {
+			if finding.Name == "expect" { // An older log words them as a diff.
+				verdict.Findings[i].Details = nil
+			}
+		}
 	}
 	if line.Baseline != nil { // An older log has no ExpiresAt.
 		baseline := *line.Baseline

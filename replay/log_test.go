@@ -118,6 +118,18 @@ func TestFirstDifference(t *testing.T) {
 	}
 }
 
+func TestAFailedExpectMayBeWordedOtherwise(t *testing.T) {
+	for name, same := range map[string]bool{"expect": true, "converges": false} {
+		_, a := fixture(t)
+		_, b := fixture(t)
+		older, newer := &a.Verdict().Findings[0], &b.Verdict().Findings[0]
+		older.Name, older.Details, newer.Name = name, []string{"(-want +got)"}, name
+		if got := replay.FirstDifference(a, b); (got == 0) != same || older.Details == nil {
+			t.Errorf("%s: got %d, and the details %q", name, got, older.Details)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	data, _ := fixture(f)
 	f.Add(data)

@@ -151,7 +151,7 @@ func (x *Expectation) Failure(log expr.Log, now time.Time) replay.Finding {
 		finding.Message = fmt.Sprintf("%s does not exist%s.", x.ref, x.place())
 	default:
 		finding.Message = fmt.Sprintf("%s does not match.", x.ref)
-		finding.Details = mismatch(object.Fields(), x.match, x.ref.Resource == "secrets")
+		finding.Details = x.mismatches(object)
 	}
 	for _, event := range slices.Backward(log.Events()) {
 		if x.cel != nil || len(finding.Evidence) == eventsShown-1 {
@@ -164,6 +164,12 @@ func (x *Expectation) Failure(log expr.Log, now time.Time) replay.Finding {
 	finding.Name, finding.Outcome = "expect", cmp.Or(finding.Outcome, replay.Violated)
 	finding.Event, finding.Cause = len(log.Events()), x.cause()
 	return finding
+}
+
+func (x *Expectation) mismatches(object *replay.Object) []string {
+	m := mismatch{secret: x.ref.Resource == "secrets"}
+	m.compare(spot{}, object.Fields(), x.match, x.spec.Match)
+	return m.lines
 }
 
 // cause tells this expect from the scenario's others without giving away a value, which may be a Secret's.
@@ -207,7 +213,7 @@ func (x *Expectation) wrongCount(log expr.Log) replay.Finding {
 	for _, object := range log.State().List(x.ref.Resource) {
 		if ref := x.refOf(object); tooFew && x.covers(ref) && x.selects(object) && !x.matches(object) {
 			finding.Details = append(finding.Details, ref.String()+" does not match:")
-			finding.Details = append(finding.Details, mismatch(object.Fields(), x.match, ref.Resource == "secrets")...)
+			finding.Details = append(finding.Details, x.mismatches(object)...)
 			break
 		}
 	}

@@ -16,11 +16,11 @@ func TestExpect(t *testing.T) {
 		`object: po/web, match: {spec: {containers: [{name: two}, {name: one}]}}`:                               passes,
 		`object: pod/web, match: {spec: {containers: [{image: x}, {name: one}]}}`:                               passes,
 		`object: pod/web, match: {spec: {containers: [{name: one}, {name: one}]}}`:                              "does not match",
-		`object: pod/web, match: {spec: {containers: [{name: two, image: z}]}}`:                                 `"image": string("x")`,
+		`object: pod/web, match: {spec: {containers: [{name: two, image: z}]}}`:                                 `found "x"`,
 		`object: pod/web, match: {spec: {containers: []}}`:                                                      "does not match",
 		`object: pod/web, match: {spec: {volumes: [], affinity: {nodeAffinity: null}}}`:                         passes,
 		`object: pod/web, match: {spec: {affinity: {}}}`:                                                        "does not match",
-		`object: pod/web, match: {spec: {nodeName: null}}`:                                                      `"nodeName": string("a")`,
+		`object: pod/web, match: {spec: {nodeName: null}}`:                                                      `found "a"`,
 		`object: pod/web, match: {spec: {containers: [{resources: {requests: {cpu: 1000m, memory: 1024Mi}}}]}}`: passes,
 		`object: pod/web, match: {spec: {containers: [{resources: {requests: {cpu: 1}}}]}}`:                     passes,
 		`object: pod/web, match: {spec: {containers: [{resources: {requests: {memory: 1G}}}]}}`:                 "1Gi",
@@ -48,6 +48,30 @@ func TestExpect(t *testing.T) {
 			}
 			want(t, cluster+"steps: [{expect: {"+expect+"}}]", nil, outcome, failure)
 		})
+	}
+}
+
+func TestAFailedExpectSaysWhatWasWantedAndFound(t *testing.T) {
+	for _, c := range [][2]string{
+		{`{nodeName: b, hostname: "<h>"}`,
+			`spec.hostname: wanted "<h>", found nothing; spec.nodeName: wanted "b", found "a"`},
+		{`{nodeName: null}`, `spec.nodeName: wanted nothing, found "a"`},
+		{`{nodeName: ""}`, `spec.nodeName: wanted "", found "a"`},
+		{`{affinity: {}}`, `spec.affinity: wanted {}, found nothing`},
+		{`{os: {name: linux}}`, `spec.os.name: wanted "linux", found nothing`},
+		{`{containers: [{name: one}, {name: two, image: z}]}`, `spec.containers[two].image: wanted "z", found "x"`},
+		{`{containers: [{resources: {requests: {cpu: 1000m, memory: 1G}}}]}`,
+			`spec.containers[one].resources.requests.memory: wanted "1G", found "1Gi"`},
+		{`{containers: [{name: three}]}`,
+			`spec.containers: wanted an item {"name":"three"}, found [{"name":"one"},{"name":"two"}]`},
+		{`{containers: [{name: one}, {name: one}]}`,
+			`spec.containers: wanted one more item {"name":"one"}, found [{"name":"one"},{"name":"two"}]`},
+		{`{containers: [{name: one, args: [a]}]}`, `spec.containers[one].args: wanted an item "a", found []`},
+	} {
+		finding := want(t, cluster+"steps: [{expect: {object: pod/web, match: {spec: "+c[0]+"}}}]", nil, replay.Violated)
+		if got := strings.Join(finding.Details, "; "); got != c[1] {
+			t.Errorf("%s:\n got %s\nwant %s", c[0], got, c[1])
+		}
 	}
 }
 

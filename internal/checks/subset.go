@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -84,7 +82,7 @@ func asStored(match map[string]any, kind *kinds.Kind) map[string]any {
 	}
 	object := kind.New()
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(match, object, true); err != nil {
-		return match // It cannot match any object, and the diff will show why.
+		return match // It cannot match any object, and the failure will show why.
 	}
 	stored, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {
@@ -149,73 +147,4 @@ func pair(got, want []any, parent, field string) []int {
 		assign(w, make([]bool, len(got)))
 	}
 	return chosen
-}
-
-// project cuts got down to want's shape, so that a diff shows only what does not match.
-func project(got, want any, parent, field string) any {
-	if contains(got, want, parent, field) {
-		return want
-	}
-	switch want := want.(type) {
-	case map[string]any:
-		fields, ok := got.(map[string]any)
-		if !ok {
-			return got
-		}
-		part := map[string]any{}
-		for key, value := range want {
-			part[key] = project(fields[key], value, field, key)
-		}
-		return part
-	case []any:
-		items, ok := got.([]any)
-		if !ok || len(want) == 0 {
-			return got
-		}
-		chosen := pair(items, want, parent, field)
-		var part []any
-		for w := range want {
-			if chosen[w] < 0 {
-				chosen[w] = nearest(items, want[w], chosen)
-			}
-			if chosen[w] >= 0 {
-				part = append(part, project(items[chosen[w]], want[w], parent, field))
-			}
-		}
-		return part
-	}
-	return got
-}
-
-// nearest returns the item, among those not taken, that is most like want, or -1.
-func nearest(items []any, want any, taken []int) int {
-	best, bestScore := -1, -1
-	wanted, _ := want.(map[string]any)
-	for i, item := range items {
-		fields, _ := item.(map[string]any)
-		score := 0
-		for key, value := range wanted {
-			if contains(fields[key], value, "", key) {
-				score++
-				if key == "name" || key == "type" || key == "key" {
-					score += len(wanted)
-				}
-			}
-		}
-		if score > bestScore && !slices.Contains(taken, i) {
-			best, bestScore = i, score
-		}
-	}
-	return best
-}
-
-// mismatch shows how an object fails to contain want.
-func mismatch(got, want map[string]any, secret bool) []string {
-	var wanted, found any = want, project(got, want, "", "")
-	if secret {
-		wanted, found = concealed("", wanted), concealed("", found)
-	}
-	// go-cmp varies its spaces from build to build on purpose, and these lines go into the log.
-	diff := strings.ReplaceAll(cmp.Diff(wanted, found), "\u00a0", " ")
-	return append([]string{"(-want +got)"}, strings.Split(strings.ReplaceAll(strings.TrimRight(diff, "\n"), "\t", "  "), "\n")...)
 }
