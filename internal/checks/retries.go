@@ -32,6 +32,20 @@ type retries struct {
 	order []*retrying
 }
 
+// judgingRetries returns the observer of a check that judges each key whenever the cluster has settled.
+func judgingRetries(judge func(run *invariants.Run, settled *replay.Event, one *retrying)) invariants.Observer {
+	all := retries{keys: map[queueKey]*retrying{}}
+	return func(run *invariants.Run, event *replay.Event) {
+		if all.observe(run, event); event.Type != replay.Settled {
+			return
+		}
+		run.Judged()
+		for _, one := range all.order {
+			judge(run, event, one)
+		}
+	}
+}
+
 func (r *retries) observe(run *invariants.Run, event *replay.Event) {
 	if event.Pass == 0 || event.Type != replay.Called && event.Type != replay.Ended {
 		return
@@ -40,9 +54,6 @@ func (r *retries) observe(run *invariants.Run, event *replay.Event) {
 	key := queueKey{event.Actor, event.Reconciler, began.Reconcile.Key}
 	one := r.keys[key]
 	if one == nil {
-		if r.keys == nil {
-			r.keys = map[queueKey]*retrying{}
-		}
 		one = &retrying{}
 		r.keys[key], r.order = one, append(r.order, one)
 	}
@@ -93,51 +104,44 @@ func (r *retrying) resource(run *invariants.Run) (replay.Ref, *replay.Object) {
 
 // noRefusedWrites says that a controller must not go on sending what the server calls invalid, and say nothing.
 func noRefusedWrites(rules rules) invariants.Observer {
-	var all retries
-	return func(run *invariants.Run, event *replay.Event) {
-		if all.observe(run, event); event.Type != replay.Settled {
+	return judgingRetries(func(run *invariants.Run, settled *replay.Event, one *retrying) {
+		if one.refusals < persistent || one.refused.Seq < settled.Settling.Since {
 			return
 		}
-		run.Judged()
-		for _, one := range all.order {
-			if one.refusals < persistent || one.refused.Seq < event.Settling.Since {
-				continue
-			}
-			ref, resource := one.resource(run)
-			call, actor := one.refused.Call, one.refused.Actor
-			target := call.Ref
-			if call.GenerateName != "" {
-				target.Name = call.GenerateName + "*"
-			}
-			// A kind of Kubernetes' own has no status for another controller to write, so an Event must do.
-			borrowed, warned := kinds.Builtin().Named(ref.Resource) != nil, warnedAbout(run.Event, one.first, ref)
-			if resource != nil && (reportsFailure(resource) || borrowed && warned) ||
-				resource == nil && anyReportsFailure(run, actor) || rules.waivers.For(call.Verb).Covers(actor, target, "") {
-				continue
-			}
-			silence := "nothing says so"
-			if resource != nil {
-				silence = fmt.Sprintf("the status of %s does not say so", shortRef(ref))
-			}
-			verb := call.Verb
-			if call.Subresource == "exec" {
-				verb = "exec in"
-			}
-			var outcome replay.Outcome
-			if warned { // The user can find out why, though not where they look first.
-				outcome, silence = replay.Warned, "only an Event says so"
-			}
-			run.Fail(replay.Finding{
-				Outcome: outcome,
-				Message: fmt.Sprintf("%s keeps trying to %s %s, which the server refuses as invalid, and %s.",
-					authorOf(one.refused), verb, shortRef(target), silence),
-				Evidence: []int{one.refused.Pass, one.refused.Seq},
-				Details:  []string{fmt.Sprintf("refused %d times: %s", one.refusals, call.Message)},
-				Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource, string(outcome)}, " "),
-				Waiver:   waiversText(rules.check, waiverOf(actor, target, "", call.Verb)),
-			})
+		ref, resource := one.resource(run)
+		call, actor := one.refused.Call, one.refused.Actor
+		target := call.Ref
+		if call.GenerateName != "" {
+			target.Name = call.GenerateName + "*"
 		}
-	}
+		// A kind of Kubernetes' own has no status for another controller to write, so an Event must do.
+		borrowed, warned := kinds.Builtin().Named(ref.Resource) != nil, warnedAbout(run.Event, one.first, ref)
+		if resource != nil && (reportsFailure(resource) || borrowed && warned) ||
+			resource == nil && anyReportsFailure(run, actor) || rules.waivers.For(call.Verb).Covers(actor, target, "") {
+			return
+		}
+		silence := "nothing says so"
+		if resource != nil {
+			silence = fmt.Sprintf("the status of %s does not say so", shortRef(ref))
+		}
+		verb := call.Verb
+		if call.Subresource == "exec" {
+			verb = "exec in"
+		}
+		var outcome replay.Outcome
+		if warned { // The user can find out why, though not where they look first.
+			outcome, silence = replay.Warned, "only an Event says so"
+		}
+		run.Fail(replay.Finding{
+			Outcome: outcome,
+			Message: fmt.Sprintf("%s keeps trying to %s %s, which the server refuses as invalid, and %s.",
+				authorOf(one.refused), verb, shortRef(target), silence),
+			Evidence: []int{one.refused.Pass, one.refused.Seq},
+			Details:  []string{fmt.Sprintf("refused %d times: %s", one.refusals, call.Message)},
+			Cause:    strings.Join([]string{authorOf(one.refused), call.Verb, target.Resource, call.Subresource, string(outcome)}, " "),
+			Waiver:   waiversText(rules.check, waiverOf(actor, target, "", call.Verb)),
+		})
+	})
 }
 
 // anyReportsFailure reports whether any status that a controller has written tells of an error.
@@ -155,35 +159,28 @@ func shortRef(ref replay.Ref) string { return words.Shorten(ref.String(), 80) }
 
 // noErrorLoop says that a key which keeps failing must tell its user why.
 func noErrorLoop(rules rules) invariants.Observer {
-	var all retries
-	return func(run *invariants.Run, event *replay.Event) {
-		if all.observe(run, event); event.Type != replay.Settled {
+	return judgingRetries(func(run *invariants.Run, settled *replay.Event, one *retrying) {
+		if one.errors < persistent || one.refused != nil || one.ended.Seq < settled.Settling.Since || struck(run, one.ended) {
 			return
 		}
-		run.Judged()
-		for _, one := range all.order {
-			if one.errors < persistent || one.refused != nil || one.ended.Seq < event.Settling.Since || struck(run, one.ended) {
-				continue
-			}
-			ref, resource := one.resource(run)
-			if resource != nil && (complaintOf(resource) != "" || warnedAbout(run.Event, one.first, ref)) ||
-				rules.waivers.Covers(one.ended.Actor, ref, "") {
-				continue
-			}
-			what, cause := words.Shorten(one.began.Reconcile.Key, 80), one.ended.Result.Errors
-			if resource != nil {
-				what = shortRef(ref)
-			}
-			last := cause[len(cause)-1]
-			run.Fail(replay.Finding{
-				Message: fmt.Sprintf("%s has failed on %s %d times in a row, and neither its status nor an Event says so.",
-					authorOf(one.ended), what, one.errors),
-				Evidence: []int{one.ended.Pass, one.ended.Seq},
-				Cause:    strings.Join([]string{authorOf(one.ended), ref.Resource, last.Type, last.Reason}, " "),
-				Waiver:   rules.waiver(one.ended.Actor, stableRef(ref, resource), ""),
-			})
+		ref, resource := one.resource(run)
+		if resource != nil && (complaintOf(resource) != "" || warnedAbout(run.Event, one.first, ref)) ||
+			rules.waivers.Covers(one.ended.Actor, ref, "") {
+			return
 		}
-	}
+		what, cause := words.Shorten(one.began.Reconcile.Key, 80), one.ended.Result.Errors
+		if resource != nil {
+			what = shortRef(ref)
+		}
+		last := cause[len(cause)-1]
+		run.Fail(replay.Finding{
+			Message: fmt.Sprintf("%s has failed on %s %d times in a row, and neither its status nor an Event says so.",
+				authorOf(one.ended), what, one.errors),
+			Evidence: []int{one.ended.Pass, one.ended.Seq},
+			Cause:    strings.Join([]string{authorOf(one.ended), ref.Resource, last.Type, last.Reason}, " "),
+			Waiver:   rules.waiver(one.ended.Actor, stableRef(ref, resource), ""),
+		})
+	})
 }
 
 // struck reports whether a fault hit the reconcile that ended so.
