@@ -62,7 +62,7 @@ func (c *inventory) endings() map[string]*replay.Ending {
 		switch {
 		case len(live.stored) > 0:
 			fields := c.fields(live)
-			maps.DeleteFunc(fields, func(path string, _ []string) bool { return objdiff.Under(path, "status") })
+			maps.DeleteFunc(fields, func(path string, _ []string) bool { return isStatus(path) })
 			all[id] = &replay.Ending{Ref: g.ref, Stored: widen(replay.Range{}, len(live.stored), true), Fields: fields, Written: c.written(g)}
 		case len(g.stored) == 1 && g.stored[0].supplied() && c.reconciled(g.stored[0]):
 			all[id] = &replay.Ending{Ref: g.ref, Fields: leaves{complaintField: {c.complaint(g.stored[0])}}}
@@ -231,9 +231,9 @@ func isRevision(ref replay.Ref, others map[string]*replay.Ending) bool {
 func (m mismatchedEnd) way() string {
 	switch {
 	case m.extra:
-		return "extra"
+		return isExtra
 	case m.missing:
-		return "missing"
+		return isMissing
 	}
 	return "differs"
 }

@@ -45,7 +45,7 @@ func (c *inventory) overtaken() bool {
 			} else if event.At-unsettled.At > startUp(unsettled) && watched[change.Ref.Resource] && !remade {
 				return true
 			}
-			freed[objectKey(change.Ref)] = change.Deleted || change.Object.Meta().GetDeletionTimestamp() != nil
+			freed[objectKey(change.Ref)] = change.Deleted || terminating(change.Object)
 		}
 	}
 	return false

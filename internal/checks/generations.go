@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -21,8 +19,7 @@ func observedGeneration(object *replay.Object) (path, state string) {
 	if object == nil || terminating(object) {
 		return "", ""
 	}
-	status, _, _ := unstructured.NestedFieldNoCopy(object.Fields(), "status")
-	fields, _ := status.(map[string]any)
+	fields := statusOf(object)
 	newest, found := fields["observedGeneration"].(int64)
 	if path = "status.observedGeneration"; !found {
 		path = "status.conditions[].observedGeneration"

@@ -210,7 +210,7 @@ func replaceable(one *lifetime) bool {
 func (c *inventory) fields(g *group) leaves {
 	all := leaves{}
 	for _, one := range g.stored {
-		if one.ref.Resource == "customresourcedefinitions.apiextensions.k8s.io" {
+		if one.ref.Resource == definitionsResource {
 			continue
 		}
 		for path, values := range leavesOf(one.ref, one.last) {

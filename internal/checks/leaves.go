@@ -34,7 +34,7 @@ func leavesOf(ref replay.Ref, object *replay.Object) leaves {
 		return found
 	}
 	found.add("", object.Fields())
-	if object.Meta().GetDeletionTimestamp() != nil {
+	if terminating(object) {
 		found["metadata.deletionTimestamp"] = []string{"set"}
 	}
 	for path, values := range found {

@@ -23,12 +23,7 @@ func (c *inventory) waived(waivers match.Waivers, d difference) bool {
 			return waivers.Covers(w.event.Actor, d.group.ref, d.path) || waivers.Covers(w.event.Actor, w.change.Ref, d.path)
 		})
 	}
-	for seq := 1; seq <= c.end; seq++ {
-		if event := c.events(seq); event.Type == replay.Started && waivers.Covers(event.Actor, d.group.ref, d.path) {
-			return true
-		}
-	}
-	return waivers.Covers("", d.group.ref, d.path)
+	return c.waivedForAny(waivers, d.group.ref, d.path) || waivers.Covers("", d.group.ref, d.path)
 }
 
 // when names the moment of the comparison.
@@ -105,8 +100,7 @@ func (c *inventory) doubts(d difference) []string {
 // wellInformed reports whether a reconcile read something before a call, and all of it as it was stored then.
 // One that follows a restart may have forgotten something.
 func (c *inventory) wellInformed(call *replay.Event) bool {
-	if call.Reconciler == "" || call.Pass == 0 ||
-		slices.ContainsFunc(c.events(call.Pass).Reconcile.Causes, func(cause replay.Cause) bool { return cause.By == replay.ByList }) {
+	if call.Reconciler == "" || call.Pass == 0 || wokenBy(c.events(call.Pass), replay.ByList) {
 		return false
 	}
 	read := false
@@ -126,7 +120,6 @@ func (c *inventory) wellInformed(call *replay.Event) bool {
 
 // evidence picks the last events that made or removed the objects, or that changed the field.
 func (d difference) evidence() []int {
-	const shown = 4
 	var seqs []int
 	for _, w := range d.group.writes {
 		if d.path != "" && !slices.Equal(leavesOf(w.change.Ref, w.change.Before)[d.path], leavesOf(w.change.Ref, w.change.Object)[d.path]) {
@@ -144,6 +137,5 @@ func (d difference) evidence() []int {
 	if writes := d.group.writes; len(seqs) == 0 && len(writes) > 0 {
 		seqs = append(seqs, writes[len(writes)-1].event.Seq)
 	}
-	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
-	return seqs[max(0, len(seqs)-shown):]
+	return lastFew(slices.Compact(slices.Sorted(slices.Values(seqs))))
 }

@@ -103,20 +103,10 @@ func TestNoWrongUID(t *testing.T) {
 }
 
 func TestNoLostWakeup(t *testing.T) {
-	// probe ends the last reconcile, and then forces two that write, or not, what is given.
 	probe := func(last replay.Result, writes ...string) func(*story) {
 		return func(s *story) {
 			s.reconcile("web", "x").read().end(last)
-			s.settle(true)
-			for i := range 2 {
-				s.log(&replay.Event{Type: replay.Probed, Note: "reconcile"})
-				r := s.reconcile("web", "x", replay.Cause{By: replay.ByProbe}).read()
-				if i < len(writes) {
-					r.write(writes[i])
-				}
-				r.end(success)
-				s.settle(false)
-			}
+			s.probe(writes...)
 		}
 	}
 	restart := func(after time.Duration) func(*story) {

@@ -91,7 +91,7 @@ func (c *inventory) judgeDeletedChild(run *invariants.Run, rules rules) (deleted
 		deleted = true
 		run.Judged()
 		result := c.lastResult(resource.ref)
-		if result == nil || result.Terminal || c.named(child.ref, c.end).removed == nil || c.waivedForAny(rules.waivers.For("missing"), child.ref, "") ||
+		if result == nil || result.Terminal || c.named(child.ref, c.end).removed == nil || c.waivedForAny(rules.waivers.For(isMissing), child.ref, "") ||
 			!slices.ContainsFunc(result.Errors, func(e replay.Error) bool {
 				return strings.Contains(e.Message, strconv.Quote(child.ref.Name)+" not found")
 			}) {
@@ -101,7 +101,7 @@ func (c *inventory) judgeDeletedChild(run *invariants.Run, rules rules) (deleted
 			Message:  fmt.Sprintf("%s was deleted and is never made again, and every reconcile of %s now fails for want of it.", shortRef(child.ref), shortRef(resource.ref)),
 			Evidence: append([]int{child.born.Seq, step.event.Seq}, lastResultOf(run, resource.ref)...),
 			Cause:    child.ref.Resource + " taken to exist",
-			Waiver:   waiversText(rules.check, waiverOf("", child.ref, "", "missing")),
+			Waiver:   waiversText(rules.check, waiverOf("", child.ref, "", isMissing)),
 		}
 		if child.ref.Resource == "secrets" || slices.Contains(keptKinds, child.ref.Resource) {
 			finding.Outcome = replay.Warned // A new one would not hold what the old one did.

@@ -51,16 +51,7 @@ func TestWorkThatLooksLikeACounter(t *testing.T) {
 		return func(s *story) {
 			s.user().write(first)
 			s.reconcile("web", "x").read().end(success)
-			s.settle(true)
-			for i := range 2 {
-				s.log(&replay.Event{Type: replay.Probed, Note: "reconcile"})
-				r := s.reconcile("web", "x", replay.Cause{By: replay.ByProbe}).read()
-				if i < len(writes) {
-					r.write(writes[i])
-				}
-				r.end(success)
-				s.settle(false)
-			}
+			s.probe(writes...)
 		}
 	}
 	const second = "metadata: {generation: 2}\n"

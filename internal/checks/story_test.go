@@ -61,6 +61,20 @@ func (s *story) settle(final bool) {
 	s.log(&replay.Event{Type: replay.Settled, Settling: &replay.Settling{Final: final}})
 }
 
+// probe settles, and then forces two reconciles that write, or not, what is given.
+func (s *story) probe(writes ...string) {
+	s.settle(true)
+	for i := range 2 {
+		s.log(&replay.Event{Type: replay.Probed, Note: "reconcile"})
+		r := s.reconcile("web", "x", replay.Cause{By: replay.ByProbe}).read()
+		if i < len(writes) {
+			r.write(writes[i])
+		}
+		r.end(success)
+		s.settle(false)
+	}
+}
+
 func (s *story) version() []replay.Version {
 	return []replay.Version{{Ref: s.ref, UID: uidOf(s.stored), ResourceVersion: s.stored.Meta().GetResourceVersion()}}
 }

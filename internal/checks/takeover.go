@@ -107,7 +107,7 @@ func failTakeover(run *invariants.Run, rules rules, w write, owner *metav1.Owner
 		before, after := leavesOf(w.change.Ref, w.change.Before), leavesOf(w.change.Ref, w.change.Object)
 		for _, path := range differing(before, after) {
 			// A label or an owner more takes nothing from the object.
-			if !objdiff.Under(path, "status") && (before[path] != nil || !objdiff.Under(path, "metadata")) {
+			if !isStatus(path) && (before[path] != nil || !objdiff.Under(path, "metadata")) {
 				details = append(details, fmt.Sprintf("%s was %s and became %s", path, quoted(before[path]), quoted(after[path])))
 			}
 		}
