@@ -10,14 +10,14 @@ import (
 
 // The degrees of harm, the worst first.
 const (
-	// HarmLasting is a panic, a stuck deletion, lost data, a wrong child, or a promise of the scenario's own broken.
-	HarmLasting = iota
-	// HarmStatus is a wrong status, with nothing else wrong.
-	HarmStatus
-	// HarmWarning is what a correct controller may do, even if --strict or a level makes it a violation.
-	HarmWarning
-	// HarmUnknown is any other finding, such as a run that could not be judged.
-	HarmUnknown
+	// harmLasting is a panic, a stuck deletion, lost data, a wrong child, or a promise of the scenario's own broken.
+	harmLasting = iota
+	// harmStatus is a wrong status, with nothing else wrong.
+	harmStatus
+	// harmWarning is what a correct controller may do, even if --strict or a level makes it a violation.
+	harmWarning
+	// harmUnknown is any other finding, such as a run that could not be judged.
+	harmUnknown
 )
 
 // Harm says how bad a finding is. Lower is worse.
@@ -25,18 +25,18 @@ func Harm(finding replay.Finding) int {
 	warns := slices.ContainsFunc(registry, func(c check) bool { return c.name == finding.Name && c.warns })
 	switch {
 	case finding.Outcome != replay.Violated && finding.Outcome != replay.Warned:
-		return HarmUnknown
+		return harmUnknown
 	case finding.Outcome == replay.Warned || warns:
-		return HarmWarning
+		return harmWarning
 	case finding.Name == "stale-failures-cleared":
-		return HarmStatus
+		return harmStatus
 	}
 	// These lead with the worst that they found, and end their causes with the part of the object that it is in.
 	area := finding.Cause[strings.LastIndex(finding.Cause, " ")+1:]
 	if isStatus(area) && slices.Contains([]string{SameOutcome, NoLostWakeup, NoLostUpdate, SameEnd}, finding.Name) {
-		return HarmStatus
+		return harmStatus
 	}
-	return HarmLasting
+	return harmLasting
 }
 
 func isStatus(path string) bool { return objdiff.Under(path, "status") }

@@ -73,7 +73,7 @@ func (m *comparison) unwaived(waivers match.Waivers) (lasting, passing []differe
 
 // sameOutcome says that a run must come to rest as the fault-free ones do.
 func sameOutcome(rules rules) invariants.Observer {
-	// In format 1 this check has always failed on extra churn too, and it still does unless that has its own.
+	// In format 1 this check fails on extra churn too, unless the scenario names no-extra-churn.
 	sc, m := rules.scenario, rules.compared
 	coversChurn := sc.Version < 2 && !slices.ContainsFunc(sc.Checks, func(c scenarios.Check) bool { return c.Name == NoExtraChurn })
 	return func(run *invariants.Run, event *replay.Event) {

@@ -9,9 +9,9 @@ import (
 	"github.com/reconsim/reconsim/replay"
 )
 
-// A controller that makes again what it, or the garbage collector, at once deletes keeps the stand-ins busy, so that the cluster never looks idle.
-// The run gives up on that after sameRewrites times, and on a wait after anyRemakes. Both grow with the number
-// of objects, since a controller may make a passing object for each.
+// A controller that makes again what it, or the garbage collector, at once deletes keeps the stand-ins busy, so
+// that the cluster never looks idle. The run gives up on that after sameRewrites times, and on a wait after
+// anyRemakes. Both grow with the number of objects, since a controller may make a passing object for each.
 const (
 	anyRemakes       = 300
 	remakesPerObject = 2

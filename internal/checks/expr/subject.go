@@ -16,7 +16,7 @@ type Subject func(*Evaluator) ref.Val
 func (p *Program) Subjects(event *replay.Event) []Subject {
 	switch {
 	case p.Subject == callVariable && event.Type == replay.Called && event.Hosted():
-		return []Subject{subject("", func(e *Evaluator) record { return e.callRecord(event) })}
+		return []Subject{subject("", func(*Evaluator) record { return callRecord(event) })}
 	case p.Subject == reconcileVariable && event.Type == replay.Ended:
 		return []Subject{subject("", func(e *Evaluator) record { return e.reconcileRecord(event) })}
 	case p.Subject == changeVariable:
@@ -41,7 +41,7 @@ func subject(resource string, build func(*Evaluator) record) Subject {
 	}
 }
 
-func (e *Evaluator) callRecord(event *replay.Event) record {
+func callRecord(event *replay.Event) record {
 	call := event.Call
 	return record{
 		"controller": event.Actor, "reconciler": event.Reconciler, "service": call.Service, "verb": call.Verb,
@@ -62,7 +62,7 @@ func (e *Evaluator) reconcileRecord(ended *replay.Event) record {
 	pass := e.log.Events()[cmp.Or(ended.Pass, ended.Seq)-1 : ended.Seq]
 	for _, event := range pass {
 		if event.Type == replay.Called && event.Pass == ended.Pass {
-			calls = append(calls, e.callRecord(event))
+			calls = append(calls, callRecord(event))
 		}
 	}
 	object := ended.Reconcile.Object

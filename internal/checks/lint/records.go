@@ -142,7 +142,7 @@ func (c *conditionLinter) never(s shape.Shape, literal string) (fix string) {
 			return "a quantity is stored in its shortest form; compare quantity(...) with quantity(...)"
 		}
 	}
-	return fix
+	return ""
 }
 
 // serviceWord can only ask the run, since an outside service has its own verbs and resources.
