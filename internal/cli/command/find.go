@@ -154,7 +154,7 @@ func (a *app) bundled() (entries []*entry) {
 	files, _ := fs.Glob(catalog.FS, "*.yaml")
 	for _, file := range files {
 		e := newEntry(source{Path: strings.TrimSuffix(file, ".yaml"), Bundled: true})
-		if e.err == nil && !slices.ContainsFunc(e.scenario.Controllers, func(c scenarios.Controller) bool { return !slices.Contains(a.program.Names(), c.Name) }) {
+		if e.err == nil && a.canRun(e.scenario) {
 			entries = append(entries, e)
 		}
 	}

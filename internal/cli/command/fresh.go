@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -29,15 +28,11 @@ const (
 
 // carry is a worker's part of an order.
 func (j job) carry(program *runner.Program) *explore.Reply {
-	var output io.Writer
-	if j.Verbose {
-		output = os.Stderr
-	}
 	file, err := os.Create(j.LogFile)
 	if err != nil {
 		return &explore.Reply{Error: err.Error()}
 	}
-	result, err := program.Carry(j.Order, file, output)
+	result, err := program.Carry(j.Order, file, j.output())
 	if err := cmp.Or(err, file.Close()); err != nil {
 		return &explore.Reply{Error: err.Error()}
 	}

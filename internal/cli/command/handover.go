@@ -78,11 +78,16 @@ func isPipe(path string) bool {
 
 // lacksControllers reports whether the scenarios at paths start a controller that is not linked in.
 func (a *app) lacksControllers(paths []string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return isPipe(path) || a.lacks(discover.Controllers(path)) })
+	return slices.ContainsFunc(paths, func(path string) bool {
+		return isPipe(path) || slices.ContainsFunc(discover.Controllers(path), a.lacks)
+	})
 }
 
-func (a *app) lacks(controllers []string) bool {
-	return slices.ContainsFunc(controllers, func(name string) bool { return !slices.Contains(a.program.Names(), name) })
+func (a *app) lacks(controller string) bool { return !slices.Contains(a.program.Names(), controller) }
+
+// canRun reports whether all of a scenario's controllers are linked in.
+func (a *app) canRun(sc *scenarios.Scenario) bool {
+	return !slices.ContainsFunc(sc.Controllers, func(c scenarios.Controller) bool { return a.lacks(c.Name) })
 }
 
 // isInstalled tells reconsim's own simrun, which has the bundled controllers, from a project's.
@@ -92,14 +97,7 @@ func (a *app) isInstalled() bool { return !a.handedOver && len(a.bundled()) > 0 
 func (a *app) handOverReplay(ctx context.Context, path string, header replay.Header) error {
 	p, found := findProject([]string{path})
 	sc, err := scenarios.Parse(header.Scenario, path)
-	if !found || err != nil || !a.isInstalled() {
-		return nil
-	}
-	var names []string
-	for _, controller := range sc.Controllers {
-		names = append(names, controller.Name)
-	}
-	if !a.lacks(names) {
+	if !found || err != nil || !a.isInstalled() || a.canRun(sc) {
 		return nil
 	}
 	a.stockGo = a.stockGo || header.Runtime != "exact"

@@ -71,10 +71,15 @@ func (j job) do(program *runner.Program, w *explore.Worker) *explore.Reply {
 	if j.Seed != nil {
 		sc.Seed = *j.Seed
 	}
+	return w.Run(sc, &j.Request, j.output())
+}
+
+// output is where the controllers' own logging goes, or nil.
+func (j job) output() io.Writer {
 	if j.Verbose {
-		return w.Run(sc, &j.Request, os.Stderr)
+		return os.Stderr
 	}
-	return w.Run(sc, &j.Request, nil)
+	return nil
 }
 
 // send has a job done. If its process dies, the reply has the verdict on that, and so has the log.

@@ -37,9 +37,9 @@ If it does, the exit code is 4. If not, it is that of the run.`,
 }
 
 func (a *app) replay(ctx context.Context, path string, timeout time.Duration, verbose bool) error {
-	recorded, err := replay.Open(path)
+	recorded, err := openLog(path)
 	if err != nil {
-		return hintAtPartial(path, err)
+		return err
 	}
 	if err := a.handOverReplay(ctx, path, recorded.Header); err != nil {
 		return err

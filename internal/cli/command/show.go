@@ -66,9 +66,9 @@ The exit code is 0 whatever the run's outcome, except with --check, where it is 
 }
 
 func (a *app) showScenario(path string) error {
-	log, err := replay.Open(path)
+	log, err := openLog(path)
 	if err != nil {
-		return hintAtPartial(path, err)
+		return err
 	}
 	sc, err := source{Path: path, Inline: log.Header.Scenario}.load()
 	if err != nil {
@@ -83,9 +83,9 @@ func (a *app) showScenario(path string) error {
 }
 
 func (a *app) show(cmd *cobra.Command, path, html, check string, verbose bool) error {
-	log, err := replay.Open(path)
+	log, err := openLog(path)
 	if err != nil {
-		return hintAtPartial(path, err)
+		return err
 	}
 	options := report.Options{Verbose: verbose, Color: a.color}
 	verdict := log.Verdict()
@@ -164,6 +164,11 @@ func readUpTo(path, at string) (*moment, error) {
 }
 
 func noteCutShort(path string, seq int) { note("%s was cut short after event #%d", path, seq) }
+
+func openLog(path string) (*replay.Log, error) {
+	log, err := replay.Open(path)
+	return log, hintAtPartial(path, err)
+}
 
 func hintAtPartial(path string, err error) error {
 	if _, missing := os.Stat(path + partialSuffix); errors.Is(err, fs.ErrNotExist) && missing == nil {
