@@ -107,7 +107,7 @@ func (p Project) cacheFolder(runtime string) (string, error) {
 func (p Project) testTargets(glue string) []string {
 	pkg, err := build.ImportDir(filepath.Join(p.Dir, glue), 0)
 	if err != nil || !slices.ContainsFunc(slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles), func(name string) bool {
-		return name != GlueFile && contains(filepath.Join(pkg.Dir, name), "\nfunc TestMain(")
+		return name != GlueFile && FileHas(filepath.Join(pkg.Dir, name), "\nfunc TestMain(")
 	}) {
 		return []string{"./" + glue}
 	}

@@ -74,7 +74,7 @@ func (p Project) Glue() (string, error) {
 			return err
 		case entry.IsDir() && (isIgnored(entry.Name()) || has(filepath.Join(p.Dir, path), "go.mod")):
 			return fs.SkipDir
-		case entry.Name() == GlueFile && contains(filepath.Join(p.Dir, path), "cli.Test("):
+		case entry.Name() == GlueFile && FileHas(filepath.Join(p.Dir, path), "cli.Test("):
 			found = append(found, filepath.Dir(path))
 		}
 		return nil
@@ -96,7 +96,8 @@ func isIgnored(name string) bool {
 	return strings.ContainsAny(name[:1], "._") || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)
 }
 
-func contains(path, text string) bool {
+// FileHas reports whether a file can be read, and holds the text.
+func FileHas(path, text string) bool {
 	data, _ := os.ReadFile(path)
 	return bytes.Contains(data, []byte(text))
 }

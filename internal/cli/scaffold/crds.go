@@ -10,6 +10,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/reconsim/reconsim/internal/cli/project"
 )
 
 const crdKind = "CustomResourceDefinition"
@@ -76,7 +78,7 @@ func missingKinds(report string) (kinds []schema.GroupKind) {
 func (s *setup) borrowCRD(ctx context.Context, kind schema.GroupKind) *source {
 	search := func(root string, found survey) *source {
 		for _, file := range found.files {
-			if !file.has(crdKind) || !contains(s.shown(filepath.Join(root, file.path)), "kind: "+kind.Kind) {
+			if !file.has(crdKind) || !project.FileHas(s.shown(filepath.Join(root, file.path)), "kind: "+kind.Kind) {
 				continue
 			}
 			src, err := s.read("file", filepath.Join(root, file.path))

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/reconsim/reconsim/internal/cli/project"
 )
 
 const (
@@ -34,7 +36,7 @@ func (s *setup) generateMissing(ctx context.Context) error {
 		}
 	}
 	// A project with no CRD of its own has only its role to generate.
-	scaffolded := contains(s.shown(roleFile), scaffoldedRule)
+	scaffolded := project.FileHas(s.shown(roleFile), scaffoldedRule)
 	if missing = slices.DeleteFunc(missing, s.exists); len(missing) == 0 && !scaffolded || !s.exists("PROJECT") {
 		return nil
 	}
@@ -61,13 +63,8 @@ func (s *setup) generateMissing(ctx context.Context) error {
 		}
 	}
 	role, err := os.ReadFile(filepath.Join(generated, path.Base(roleFile)))
-	if err != nil || contains(s.shown(roleFile), string(role[max(bytes.Index(role, []byte("rules:")), 0):])) {
+	if err != nil || project.FileHas(s.shown(roleFile), string(role[max(bytes.Index(role, []byte("rules:")), 0):])) {
 		return nil // The markers ask for nothing new.
 	}
 	return s.create(generatedRoleFile, role)
-}
-
-func contains(path, text string) bool {
-	data, _ := os.ReadFile(path)
-	return bytes.Contains(data, []byte(text))
 }

@@ -139,21 +139,11 @@ func (s *setup) create(path string, data []byte) error {
 		s.say("kept %s, which exists", s.shown(path))
 		return nil
 	}
-	err := s.put(path, data)
+	err := wholefile.Put(s.shown(path), data)
 	if err == nil {
 		s.say("wrote %s", s.shown(path))
 	}
 	return err
-}
-
-func (s *setup) put(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(s.shown(path)), 0o755); err != nil {
-		return err
-	}
-	return wholefile.Write(s.shown(path), func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }
 
 // run runs a command in the project and returns what it printed.

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/text/wholefile"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -43,7 +44,7 @@ func (s *setup) try(ctx context.Context, simrun launcher) (replay.Outcome, error
 		if s.starter == nil || n == maxTrials || !s.replaceRefused(t) && !s.addMissingCRDs(ctx, t) && !s.addAnswer(t) {
 			return s.conclude(t), nil
 		}
-		if err := s.put(starterFile, s.starter.render()); err != nil {
+		if err := wholefile.Put(s.shown(starterFile), s.starter.render()); err != nil {
 			return replay.Invalid, err
 		}
 	}

@@ -2,10 +2,7 @@ package gate
 
 import (
 	"errors"
-	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/report"
@@ -34,7 +31,7 @@ func compareGolden(sc *scenarios.Scenario, log *replay.Log, update bool) *replay
 	case update && kept != "" && !strings.Contains(kept, heading):
 		return fail(replay.Invalid, path+" is not a golden file, so it is not rewritten. Name another file, or delete this one.")
 	case update:
-		if err := writeGolden(path, got); err != nil {
+		if err := wholefile.Put(path, []byte(got)); err != nil {
 			return fail(replay.Invalid, err.Error())
 		}
 	case err != nil:
@@ -44,14 +41,4 @@ func compareGolden(sc *scenarios.Scenario, log *replay.Log, update bool) *replay
 		return difference
 	}
 	return nil
-}
-
-func writeGolden(path, summary string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return wholefile.Write(path, func(w io.Writer) error {
-		_, err := io.WriteString(w, summary)
-		return err
-	})
 }

@@ -26,6 +26,17 @@ func Write(path string, fill func(io.Writer) error) error {
 	return nil
 }
 
+// Put is [Write] for data that is at hand. It makes the file's folders.
+func Put(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // Special reports whether path is something that must not be replaced by renaming a file over it.
 func Special(path string) bool {
 	info, err := os.Lstat(path)
