@@ -42,13 +42,8 @@ type Repeats struct {
 	Divergence *replay.Finding
 }
 
-// Confirm makes a failed run again, as is done before any failure is blamed. One equal log is
-// enough. Otherwise it counts the runs that show the failure.
-func Confirm(first *replay.Log, shows func(*replay.Log) bool, again Again) (Repeats, error) {
-	return Repeats{Runs: 1, Shown: 1}.Continue(first, shows, again)
-}
-
-// Continue is [Confirm] for a failure of which some runs have been counted.
+// Continue makes a failed run again, as is done before any failure is blamed. Equal logs are
+// soon enough. Otherwise it counts the runs that show the failure.
 func (r Repeats) Continue(first *replay.Log, shows func(*replay.Log) bool, again Again) (Repeats, error) {
 	for r.Runs < max(r.Least, 2) || r.Divergence != nil && (r.Runs < sampleRuns || r.Shown < 2 && r.Runs < MostRuns) {
 		other, err := again()
@@ -64,9 +59,6 @@ func (r Repeats) Continue(first *replay.Log, shows func(*replay.Log) bool, again
 	}
 	return r, nil
 }
-
-// Recurs reports whether the failure came again.
-func (r Repeats) Recurs() bool { return r.Shown > 1 || r.Divergence == nil }
 
 // Account says how often the failure shows and why the runs differ. It is empty if they do not.
 func (r Repeats) Account() []string {
@@ -91,11 +83,12 @@ func Uphold(verdict replay.Verdict, log *replay.Log, judge func(*replay.Log) rep
 		return verdict, nil
 	}
 	name := verdict.Findings[0].Name
-	repeats, err := Confirm(log, func(other *replay.Log) bool { return Breaks(judge(other), name) }, again)
+	shows := func(other *replay.Log) bool { return Breaks(judge(other), name) }
+	repeats, err := Repeats{Runs: 1, Shown: 1}.Continue(log, shows, again)
 	if err != nil {
 		return verdict, err
 	}
-	if !repeats.Recurs() {
+	if repeats.Shown < 2 && repeats.Divergence != nil {
 		return Withdraw(verdict, repeats.Unconfirmed()), nil
 	}
 	verdict.Findings = slices.Clone(verdict.Findings)

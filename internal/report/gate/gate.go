@@ -1,5 +1,5 @@
-// Package gate applies what a scenario file promises about its own run: a known
-// failure, and a golden summary of its writes.
+// Package gate has the last word on a run. It applies what a scenario file promises, a known failure
+// and a golden summary of its writes, and makes a failed run again before it is blamed.
 package gate
 
 import (
