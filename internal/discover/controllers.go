@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/text/yamlfile"
@@ -19,9 +18,11 @@ func Controllers(root string) (names []string) {
 	_ = filepath.WalkDir(root, func(path string, item fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case item.IsDir() && path != root && strings.HasPrefix(item.Name(), "."):
-			return filepath.SkipDir
-		case path == root || slices.Contains(Extensions, strings.TrimPrefix(filepath.Ext(path), ".")) && item.Type()&^fs.ModeSymlink == 0:
+		case path != root && strings.HasPrefix(item.Name(), "."):
+			if item.IsDir() {
+				return filepath.SkipDir
+			}
+		case path == root || hasScenarioExtension(path) && item.Type()&^fs.ModeSymlink == 0:
 			names = append(names, controllersOf(path)...)
 		}
 		return nil

@@ -14,8 +14,9 @@ import (
 	"github.com/reconsim/reconsim/scenarios"
 )
 
-// Extensions are those of scenario files.
-var Extensions = []string{"yaml", "yml", "json"}
+func hasScenarioExtension(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
 
 // File is a scenario, or the reason why a file that was meant as one cannot be run.
 type File struct {
@@ -56,7 +57,7 @@ func ifScenario(path string, note Note) []File {
 	switch info, err := os.Stat(path); {
 	case err == nil && info.IsDir():
 		note("skipped %s, a link to a folder; name it to run it", path)
-	case !slices.Contains(Extensions, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))):
+	case !hasScenarioExtension(path):
 	case err == nil && !info.Mode().IsRegular():
 		note("skipped %s, which is not a plain file", path)
 	default:
