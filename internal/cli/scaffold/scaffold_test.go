@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reconsim/reconsim/internal/cli/project"
 	"github.com/reconsim/reconsim/scenarios"
@@ -149,6 +151,15 @@ spec:
 	text, err := initialise(t, Options{Samples: []string{"picky.yaml"}})
 	must(t, err)
 	wantAll(t, text, `labels: {topology.kubernetes.io/zone: zone-c, gpu: "true"}}}`)
+}
+
+func TestEveryElectionVariableIsSwitchedOff(t *testing.T) {
+	w := &workload{Deployment: &appsv1.Deployment{}, container: corev1.Container{Env: []corev1.EnvVar{
+		{Name: "LEADER_ELECT", Value: "true"}, {Name: "ENABLE_LEADER_ELECTION", Value: "true"},
+	}}}
+	if env := w.controller(nil).Env; env["LEADER_ELECT"] != "false" || env["ENABLE_LEADER_ELECTION"] != "false" {
+		t.Errorf("got %v", env)
+	}
 }
 
 func TestInitOverwritesNothing(t *testing.T) {

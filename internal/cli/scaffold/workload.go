@@ -119,7 +119,10 @@ func (w *workload) controller(entrypoint []string) scenarios.Controller {
 	}
 	for _, variable := range w.container.Env {
 		if electionVariable.MatchString(variable.Name) && variable.Value == "true" {
-			c.Env = map[string]string{variable.Name: "false"}
+			if c.Env == nil {
+				c.Env = map[string]string{}
+			}
+			c.Env[variable.Name] = "false"
 		}
 	}
 	return c
