@@ -78,6 +78,8 @@ type Executor interface {
 type Result struct {
 	Scenario string         `json:"scenario"`
 	Outcome  replay.Outcome `json:"outcome"`
+	// Path, if the caller sets it, is the scenario's file, which a pass names.
+	Path string `json:"-"`
 	// Failures has one entry for each cause, the worst first. So has Warnings, which leaves the outcome as it is.
 	Failures []*Failure  `json:"failures,omitempty"`
 	Warnings []*Failure  `json:"warnings,omitempty"`

@@ -17,7 +17,7 @@ import (
 // rerun gives the command that runs a saved scenario.
 func (r *Result) Print(w io.Writer, colored bool, rerun func(file string) []string) {
 	if len(r.Failures) == 0 {
-		whole := report.Result{Name: r.Scenario, Outcome: r.Outcome, Stats: r.Stats}
+		whole := report.Result{Name: r.Scenario, Path: r.Path, Outcome: r.Outcome, Stats: r.Stats}
 		for _, finding := range r.Findings {
 			whole.Findings = append(whole.Findings, report.Finding{Finding: finding})
 		}

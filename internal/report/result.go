@@ -19,6 +19,8 @@ type Options struct {
 	// Verdict, if set, is reported instead of the log's own.
 	// One that has passed but keeps its findings is reported as a known failure.
 	Verdict *replay.Verdict
+	// Path, if set, is the scenario's file, which a pass names.
+	Path string
 	// Scenario, if it was read from a file, gives findings their Place.
 	Scenario *scenarios.Scenario
 	// FaultFree, if set, is the same scenario's run without its departures. It shows what this run left undone.
@@ -29,7 +31,7 @@ type Options struct {
 // Secret's value, and survives a trip through JSON.
 type Result struct {
 	Name string `json:"name"`
-	// Path is the scenario's file, and Line the place in it to annotate. The caller sets them, and Seconds.
+	// Path is the scenario's file, and Line the place in it to annotate. The caller sets Line and Seconds.
 	Path     string         `json:"path,omitempty"`
 	Line     int            `json:"line,omitempty"`
 	Outcome  replay.Outcome `json:"outcome"`
@@ -59,7 +61,7 @@ func NewResult(log *replay.Log, opts Options) Result { return newHistory(log).re
 
 func (h *history) result(opts Options) Result {
 	verdict := h.verdict(opts)
-	result := Result{Name: h.log.Header.Name, Outcome: verdict.Outcome, Stats: verdict.Stats}
+	result := Result{Name: h.log.Header.Name, Path: opts.Path, Outcome: verdict.Outcome, Stats: verdict.Stats}
 	result.Findings, result.Warnings = h.explain(verdict.Findings, opts), h.explain(verdict.Warnings, opts)
 	result.Unfinished = h.secrets.texts(checks.Unfinished(h.log.Events))
 	if verdict.Outcome != replay.Passed || len(verdict.Warnings) > 0 {

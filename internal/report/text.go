@@ -107,6 +107,9 @@ func (t terminal) passed(r Result) {
 	if len(r.Findings) > 0 {
 		t.block("  ", plain, r.Findings[0].Message)
 	}
+	if r.Path != "" {
+		t.line("  ", t.paint(faint, "from "+r.Path))
+	}
 	t.line("  ", t.paint(plain, exercised(r.Stats)))
 	if text := judged(r.Stats); text != "" {
 		t.line("  ", t.paint(faint, text))

@@ -127,6 +127,7 @@ func (a *app) explore(cmd *cobra.Command, args []string, f *exploreFlags) error 
 			return err
 		}
 		if searches, results = append(searches, search), append(results, summarise(c, search)); !f.json {
+			search.Path = c.filePath()
 			search.Print(a.out, a.color, func(file string) []string { return a.commandLine(source{Path: file}.argument(), "-v") })
 			if len(all) > 1 {
 				fmt.Fprintln(a.out)
@@ -204,16 +205,15 @@ func summarise(c chosen, search *explore.Result) report.Result {
 		}
 	}
 	verdict.Findings = append(verdict.Findings, search.Findings...)
-	result := report.NewResult(&replay.Log{Header: replay.Header{Name: c.name()}}, report.Options{Verdict: verdict, Scenario: c.file()})
+	options := report.Options{Verdict: verdict, Scenario: c.file(), Path: c.filePath()}
+	result := report.NewResult(&replay.Log{Header: replay.Header{Name: c.name()}}, options)
 	for i, failure := range search.Failures {
 		result.Findings[i].Code = failure.Code
 	}
 	for i, warning := range search.Warnings {
 		result.Warnings[i].Code = warning.Code
 	}
-	if result.Seconds = search.Elapsed.Seconds(); !c.Bundled {
-		result.Path, result.Line = c.Path, lineOf(c.Path, result)
-	}
+	result.Seconds, result.Line = search.Elapsed.Seconds(), lineOf(result)
 	return result
 }
 

@@ -76,6 +76,14 @@ func (e *entry) file() *scenarios.Scenario {
 	return e.scenario
 }
 
+// filePath is "" for a scenario that is in no such file.
+func (e *entry) filePath() string {
+	if e.Bundled {
+		return ""
+	}
+	return e.Path
+}
+
 // find loads what each argument stands for: a file, a folder's scenarios or a bundled one.
 func (a *app) find(cmd *cobra.Command, args []string) ([]*entry, error) {
 	var entries []*entry

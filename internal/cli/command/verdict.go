@@ -111,12 +111,9 @@ func (a *app) runAndJudge(ctx context.Context, x *executor, c chosen, f *runFlag
 	if err != nil {
 		return finished{err: err}
 	}
-	r.options.Verdict, r.options.Scenario = &verdict, c.file()
+	r.options.Verdict, r.options.Scenario, r.options.Path = &verdict, c.file(), c.filePath()
 	r.result = report.NewResult(log, r.options)
-	r.result.Seconds = time.Since(began).Seconds()
-	if !c.Bundled {
-		r.result.Path, r.result.Line = c.Path, lineOf(c.Path, r.result)
-	}
+	r.result.Seconds, r.result.Line = time.Since(began).Seconds(), lineOf(r.result)
 	return r
 }
 
@@ -139,15 +136,16 @@ func (x *executor) again(ctx context.Context, worker *pool, j job, name string) 
 
 func invalid(name, path string, err error) report.Result {
 	verdict := replay.Verdict{Outcome: replay.Invalid, Findings: []replay.Finding{{Outcome: replay.Invalid, Message: err.Error()}}}
-	result := report.NewResult(&replay.Log{Header: replay.Header{Name: name}}, report.Options{Verdict: &verdict})
-	result.Path, result.Line = path, lineOf(path, result)
+	options := report.Options{Verdict: &verdict, Path: path}
+	result := report.NewResult(&replay.Log{Header: replay.Header{Name: name}}, options)
+	result.Line = lineOf(result)
 	return result
 }
 
 // lineOf returns the line of the scenario's file that the deciding finding blames, or 0.
-func lineOf(path string, result report.Result) (line int) {
-	place, err := regexp.Compile(regexp.QuoteMeta(path) + `:(\d+)`)
-	if err == nil && path != "" && len(result.Findings) > 0 {
+func lineOf(result report.Result) (line int) {
+	place, err := regexp.Compile(regexp.QuoteMeta(result.Path) + `:(\d+)`)
+	if err == nil && result.Path != "" && len(result.Findings) > 0 {
 		finding := result.Findings[0]
 		if match := place.FindStringSubmatch(cmp.Or(string(finding.Place), finding.Message)); match != nil {
 			line, _ = strconv.Atoi(match[1])
