@@ -24,7 +24,7 @@ func Text(w io.Writer, log *replay.Log, opts Options) {
 
 // Text writes the short report for a terminal.
 func (r Result) Text(w io.Writer, colored bool) {
-	t := terminal{w, colored}
+	t, r := terminal{w, colored}, r.abbreviated()
 	switch {
 	case r.Outcome == replay.Passed:
 		t.passed(r)
