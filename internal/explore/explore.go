@@ -64,6 +64,9 @@ type Progress struct {
 	Phase string
 	// Sweep is the size of this shard's part of the sweep.
 	Runs, Sweep, Failures, Warnings int
+	// Shrinking says which of ToShrink findings is being shrunk, from 1, and Tries how many variants of it
+	// have been tried. All are 0 until the findings have been confirmed.
+	Shrinking, ToShrink, Tries int
 }
 
 // Executor carries out requests, up to Workers at once.

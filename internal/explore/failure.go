@@ -57,6 +57,8 @@ func (s *search) investigate(ctx context.Context) error {
 		}
 	}
 	for i, q := range open {
+		s.open, s.shrinking = open, i+1
+		s.report("shrink")
 		share, cancel := context.WithTimeout(budget, time.Until(end)/time.Duration(len(open)-i))
 		err := q.shrink(share, (*shrinker).shrink)
 		cancel()

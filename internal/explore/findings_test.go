@@ -49,6 +49,15 @@ func TestShrinkingFollowsTheSearch(t *testing.T) {
 	}
 }
 
+func TestProgressSaysWhichFindingIsBeingShrunk(t *testing.T) {
+	var last explore.Progress
+	options := explore.Options{FailFast: true, Progress: func(p explore.Progress) { last = p }}
+	search(t, explore.InProcess(widgets(careless)), longHistory, options)
+	if last.Shrinking != 1 || last.ToShrink != 1 || last.Tries == 0 {
+		t.Errorf("got %+v", last)
+	}
+}
+
 func TestShrinkingKeepsToItsBudget(t *testing.T) {
 	result := search(t, explore.InProcess(widgets(careless)), longHistory, explore.Options{FailFast: true, ShrinkTime: time.Nanosecond})
 	if failure := result.Failures[0]; failure.Shrunk != failure.Found || !strings.Contains(printed(result), "--shrink-time") {

@@ -53,6 +53,9 @@ type search struct {
 	faulted bool
 	// compared counts how often same-outcome has judged a run that departed.
 	compared int
+	// open holds the inquiries to shrink, and shrinking says whose turn it is, from 1.
+	open      []*inquiry
+	shrinking int
 	// settledFindings holds what onceSettled has found, by step.
 	settledFindings sync.Map
 }
@@ -246,7 +249,11 @@ func (s *search) play(ctx context.Context, generation []candidate, swept int) er
 func (s *search) report(phase string) {
 	if s.options.Progress != nil {
 		failures, warnings := s.suspected()
-		s.options.Progress(Progress{Phase: phase, Runs: s.result.Runs, Sweep: s.result.Sweep, Failures: failures, Warnings: warnings})
+		at := Progress{Phase: phase, Runs: s.result.Runs, Sweep: s.result.Sweep, Failures: failures, Warnings: warnings}
+		if s.shrinking > 0 {
+			at.Shrinking, at.ToShrink, at.Tries = s.shrinking, len(s.open), s.open[s.shrinking-1].shrinker.tries
+		}
+		s.options.Progress(at)
 	}
 }
 

@@ -73,7 +73,7 @@ func (s *shrinker) adoptFirst(ctx context.Context, candidates []trial) (int, err
 		fails[i], err = s.stillFails(ctx, candidates[i])
 		return !fails[i], err
 	})
-	s.tried()
+	defer s.tried()
 	first := slices.Index(fails, true)
 	if first < 0 {
 		s.tries += len(candidates)

@@ -156,11 +156,15 @@ func (a *app) search(ctx context.Context, x *executor, pool *pool, c chosen, f *
 			noteFreshProcesses(c.name(), state)
 		}
 	}
-	options, progress := f.options, newProgress(os.Stderr, c.name(), isTerminal(os.Stderr))
-	options.Progress, options.Found = progress.show, progress.found
+	options := f.options
+	if options.Time == 0 {
+		options.Runs = cmp.Or(options.Runs, explore.DefaultRuns)
+	}
+	progress := startProgress(os.Stderr, c.name(), isTerminal(os.Stderr), options.Runs)
+	defer progress.stop()
+	options.Progress, options.Found = progress.update, progress.found
 	options.SelfContained = options.SelfContained || c.Bundled
 	search, err := explore.Search(ctx, executor, c.scenario, options)
-	progress.clear()
 	if err == nil && !executor.flags.fresh && ctx.Err() == nil {
 		err = a.withdrawLeftovers(ctx, x, c.scenario, search)
 	}
