@@ -74,8 +74,7 @@ func (e *Environment) startPlane(s *suite.Suite) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = controlplane.Start(e.original(), settings, cluster)
-	return err
+	return controlplane.Start(e.original(), settings, cluster)
 }
 
 // install takes the steps of envtest's Start, but in an order that chance has no part in.

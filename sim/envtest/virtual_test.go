@@ -1,6 +1,9 @@
 package envtest_test
 
 import (
+	"net"
+	"net/http/httptest"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,4 +113,18 @@ func TestMistakesAreErrors(t *testing.T) {
 		_, err = (&envtest.Environment{UseExistingCluster: new(true), Config: env.Config}).Start()
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring("cannot be on virtual time")))
 	}, envtest.StandIns("garbageColector"))
+}
+
+func TestAnEnvironmentThatCannotListenSparesTheRest(t *testing.T) {
+	taken := httptest.NewUnstartedServer(nil).Listener
+	defer taken.Close()
+	envtest.Test(t, func(t *testing.T) {
+		g, unlucky, other := NewWithT(t), &envtest.Environment{}, &envtest.Environment{}
+		_, unlucky.ControlPlane.GetAPIServer().Port, _ = net.SplitHostPort(taken.Addr().String())
+		g.Expect(unlucky.Start()).Error().To(MatchError(syscall.EADDRINUSE))
+		g.Expect(unlucky.Stop()).To(Succeed())
+
+		start(t, other)
+		g.Expect(ctrl.NewManager(other.Config, quietOptions())).NotTo(BeNil())
+	})
 }

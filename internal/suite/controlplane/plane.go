@@ -52,19 +52,23 @@ func Of(env *envtest.Environment) *Plane {
 	return plane
 }
 
-// Start serves a cluster, and fills in what the environment says of its servers.
+// Start serves a cluster, and fills in what the environment says of its servers. If it cannot, it stops the cluster.
 //
 //nolint:staticcheck // Suites still set and read SecurePort.
-func Start(env *envtest.Environment, settings Settings, cluster Cluster) (*Plane, error) {
+func Start(env *envtest.Environment, settings Settings, cluster Cluster) (err error) {
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, cluster.Stop())
+		}
+	}()
 	api := env.ControlPlane.GetAPIServer()
 	p := &Plane{Settings: settings, cluster: cluster}
-	var err error
 	if p.authority, err = newAuthority(); err != nil {
-		return nil, err
+		return err
 	}
 	serving, err := p.authority.servingCertificate()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	port := cmp.Or(api.Port, strconv.Itoa(api.SecurePort))
 	if previous := Of(env); previous != nil && api.CertDir == previous.scratch {
@@ -72,11 +76,11 @@ func Start(env *envtest.Environment, settings Settings, cluster Cluster) (*Plane
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, port))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if api.CertDir == "" {
 		if p.scratch, err = os.MkdirTemp("", "reconsim-envtest-"); err != nil {
-			return nil, errors.Join(err, listener.Close())
+			return errors.Join(err, listener.Close())
 		}
 		api.CertDir = p.scratch
 	}
@@ -98,7 +102,7 @@ func Start(env *envtest.Environment, settings Settings, cluster Cluster) (*Plane
 	}
 	p.address = listener.Addr().String()
 	cluster.Listen(p, listener)
-	return p, nil
+	return nil
 }
 
 // Serve answers real connections until the plane is closed. Without keepAlive each carries one request.
@@ -110,10 +114,10 @@ func (p *Plane) Serve(listener net.Listener, keepAlive bool) {
 	go p.server.ServeTLS(listener, "", "") //nolint:errcheck // It ends with Close, and clients report any other end.
 }
 
-// Serves reports whether a config names this plane.
+// Serves reports whether a config names this plane, which may be nil.
 func (p *Plane) Serves(config *rest.Config) bool {
 	address, _, err := rest.DefaultServerUrlFor(config)
-	return err == nil && address.Host == p.address
+	return p != nil && err == nil && address.Host == p.address
 }
 
 // findKubectl looks where envtest does, and then on the PATH, since there need be no folder of binaries.
@@ -155,5 +159,11 @@ func (p *Plane) AddUser(user envtest.User, base *rest.Config) (*rest.Config, err
 // Stop ends the cluster. It may be called more than once.
 func (p *Plane) Stop() error { return p.cluster.Stop() }
 
-// Close ends the plane's connections and removes its files. It is for the cluster to call.
-func (p *Plane) Close() error { return errors.Join(p.server.Close(), os.RemoveAll(p.scratch)) }
+// Close ends the plane's connections and removes its files. It is for the cluster to call, whose plane is nil
+// if it was never served.
+func (p *Plane) Close() error {
+	if p == nil {
+		return nil
+	}
+	return errors.Join(p.server.Close(), os.RemoveAll(p.scratch))
+}
