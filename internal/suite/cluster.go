@@ -109,7 +109,8 @@ func (c *Cluster) close() error {
 	}
 	c.closed = true
 	c.live.Close()
-	return c.saveLog()
+	_, err := c.save(c.suite.Name, nil)
+	return err
 }
 
 // api also finds the calls of controllers that are not hosted, so that they can be seen and faulted.
