@@ -54,12 +54,12 @@ func (n *Network) locate(host string, port int) route {
 	return n.route(host, port, 0)
 }
 
-// Dial connects a caller to what answers at an address. A dial that leads to HTTP is not logged, since its request is.
-func (n *Network) Dial(ctx context.Context, caller Caller, protocol, address string) (net.Conn, error) {
+// dial connects a caller to what answers at an address. A dial that leads to HTTP is not logged, since its request is.
+func (n *Network) dial(ctx context.Context, caller Caller, protocol, address string) (net.Conn, error) {
 	host, portText, _ := net.SplitHostPort(address) // If that fails, so does the next.
 	port, err := strconv.Atoi(portText)
 	if err != nil || !strings.HasPrefix(protocol, "tcp") {
-		return nil, n.Refuse(ctx, caller, protocol, address)
+		return nil, n.refuseDial(ctx, caller, protocol, address)
 	}
 	r := n.locate(host, port)
 	var raw func(net.Conn)
@@ -87,8 +87,8 @@ func (n *Network) Dial(ctx context.Context, caller Caller, protocol, address str
 	}), nil
 }
 
-// Refuse logs a dial that the network has no way to answer, and returns its error.
-func (n *Network) Refuse(ctx context.Context, caller Caller, protocol, address string) error {
+// refuseDial logs a dial that the network has no way to answer, and returns its error.
+func (n *Network) refuseDial(ctx context.Context, caller Caller, protocol, address string) error {
 	service := strings.TrimRight(protocol, "46")
 	call := &replay.Call{Service: service, Verb: "dial", Effect: replay.Reads, Ref: refOf("Host", name{Name: address})}
 	failure, _, err := caller.Exchange(ctx, call, nil, func() *Failure {
@@ -155,8 +155,8 @@ func (n *Network) connect(caller Caller, r route, serve func(net.Conn)) net.Conn
 	return c
 }
 
-// LookUp returns the addresses of a name. Only a look-up that fails is logged.
-func (n *Network) LookUp(ctx context.Context, caller Caller, host string) ([]string, error) {
+// lookUp returns the addresses of a name. Only a look-up that fails is logged.
+func (n *Network) lookUp(ctx context.Context, caller Caller, host string) ([]string, error) {
 	n.mu.Lock()
 	ips, known := n.addresses(host, 0)
 	n.mu.Unlock()

@@ -102,19 +102,19 @@ func (hooks) Claims() bool {
 
 func (hooks) Dial(ctx context.Context, protocol, address string) (net.Conn, error) {
 	if n, caller := inRun(); n != nil {
-		return n.Dial(ctx, caller, protocol, address)
+		return n.dial(ctx, caller, protocol, address)
 	}
 	return new(net.Dialer).DialContext(ctx, protocol, address)
 }
 
 func (hooks) Refuse(ctx context.Context, protocol, address string) error {
 	n, caller := inRun()
-	return errors.Unwrap(n.Refuse(ctx, caller, protocol, address)) // Package net wraps it again.
+	return errors.Unwrap(n.refuseDial(ctx, caller, protocol, address)) // Package net wraps it again.
 }
 
 func (hooks) LookUp(ctx context.Context, host string) ([]string, error) {
 	n, caller := inRun()
-	return n.LookUp(ctx, caller, host)
+	return n.lookUp(ctx, caller, host)
 }
 
 var errNoResolver = errors.New("reconsim has no DNS server")

@@ -9,8 +9,10 @@ import (
 
 // Settings are what the flags that a suite gives its API server come to.
 type Settings struct {
-	// AllowsAll switches authorization off, and OwnerReferences the plugin OwnerReferencesPermissionEnforcement on.
-	AllowsAll, OwnerReferences bool
+	// allowsAll switches authorization off.
+	allowsAll bool
+	// OwnerReferences switches the plugin OwnerReferencesPermissionEnforcement on.
+	OwnerReferences bool
 	// NotModelled lists the settings that would change a real server's answers, and change nothing here.
 	NotModelled []string
 }
@@ -61,7 +63,7 @@ func ReadSettings(env *envtest.Environment) (s Settings) {
 		plugin, enables := strings.CutPrefix(flag, "enable-admission-plugins=")
 		switch {
 		case flag == "authorization-mode=AlwaysAllow":
-			s.AllowsAll = true
+			s.allowsAll = true
 		case enables && plugin == "OwnerReferencesPermissionEnforcement":
 			s.OwnerReferences = true
 		case enables && slices.Contains(defaultPlugins, plugin), slices.Contains(defaults, flag):

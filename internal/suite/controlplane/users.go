@@ -30,7 +30,7 @@ func (p *Plane) userOf(chain []*x509.Certificate) *User {
 		subject := chain[0].Subject
 		info = user.DefaultInfo{Name: subject.CommonName, Groups: append(slices.Clone(subject.Organization), user.AllAuthenticated)}
 	}
-	if p.AllowsAll {
+	if p.allowsAll {
 		info.Groups = append(info.Groups, user.SystemPrivilegedGroup)
 	}
 	return &User{&rbac.User{DefaultInfo: info}, len(chain) > 0}

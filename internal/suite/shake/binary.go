@@ -54,7 +54,7 @@ func (s Suite) run(ctx context.Context, trial Trial) ([]Result, error) {
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, s.Binary, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, &output, &output
-	cmd.Env = append(cmd.Environ(), FaultsVariable+"="+string(trial.Faults), resultsVariable+"="+file.Name())
+	cmd.Env = append(cmd.Environ(), faultsVariable+"="+string(trial.Faults), resultsVariable+"="+file.Name())
 	failed := cmd.Run()
 	if _, exited := errors.AsType[*exec.ExitError](failed); ctx.Err() != nil || failed != nil && !exited {
 		return nil, errors.Join(ctx.Err(), failed)
@@ -83,7 +83,7 @@ func (s Suite) flags(trial Trial) []string {
 func (s Suite) Command(test []string, trial Trial) []string {
 	var variables []string
 	if trial.Faults != None {
-		variables = []string{"env", FaultsVariable + "=" + string(trial.Faults)}
+		variables = []string{"env", faultsVariable + "=" + string(trial.Faults)}
 	}
 	return slices.Concat(variables, test, []string{s.Package}, s.flags(trial))
 }

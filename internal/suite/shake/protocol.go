@@ -11,7 +11,7 @@ import (
 
 // A suite is told through these variables which faults to inject, and in which file to put its results.
 const (
-	FaultsVariable  = "RECONSIM_SHAKE"
+	faultsVariable  = "RECONSIM_SHAKE"
 	resultsVariable = "RECONSIM_SHAKE_RESULTS"
 )
 
@@ -27,11 +27,11 @@ const (
 
 // FaultsAsked returns what this process has been told to inject.
 func FaultsAsked() (Faults, error) {
-	switch faults := Faults(os.Getenv(FaultsVariable)); faults {
+	switch faults := Faults(os.Getenv(faultsVariable)); faults {
 	case None, Lag, LagAndRefuse:
 		return faults, nil
 	default:
-		return None, fmt.Errorf("%s is %q; it can be %q or %q", FaultsVariable, faults, Lag, LagAndRefuse)
+		return None, fmt.Errorf("%s is %q; it can be %q or %q", faultsVariable, faults, Lag, LagAndRefuse)
 	}
 }
 
