@@ -2,7 +2,6 @@ package network
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -169,7 +168,7 @@ func (n *Network) conceal(text string) string {
 	defer n.mu.Unlock()
 	var values []string
 	for _, secret := range n.secrets {
-		for value := range maps.Values(secret.Data) {
+		for _, value := range secret.Data {
 			if len(text) >= shortestSecretPart && strings.HasSuffix(string(value), text) {
 				return "<secret>" // It is the end of a URL that is itself the secret.
 			}

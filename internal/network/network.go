@@ -146,7 +146,7 @@ func (n *Network) Observe(change apiserver.Change, waking func()) {
 	idle := len(n.open) == 0
 	n.mu.Unlock()
 	if !idle {
-		n.hangUp(func(c *conn) bool { return c.to != nil && !n.runs(c.to) }, waking)
+		n.hangUp(func(c *conn) bool { return !n.runs(c.to) }, waking)
 	}
 }
 

@@ -3,6 +3,7 @@ package container
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,9 +31,7 @@ func (p pod) environment(given map[string]string) (map[string]string, error) {
 			env[source.Prefix+key] = value
 		}
 	}
-	for name, value := range given {
-		env[name] = value
-	}
+	maps.Copy(env, given)
 	for _, variable := range p.container.Env {
 		if _, stands := given[variable.Name]; stands {
 			continue
