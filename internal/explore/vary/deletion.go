@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -32,7 +31,7 @@ func (w *world) deletions(s subject) {
 		}
 		before, after := w.Steps[:step+1], "the start"
 		if step >= 0 {
-			after = words.Shorten(w.Steps[step].String(), 80)
+			after = brief(w.Steps[step])
 		}
 		w.playing(before, gone, settle).offer(2, "%s was deleted straight after %s", s, after)
 		for rank, moment := range spread(w.facts.Moments[step]) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/text/words"
-	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
@@ -19,7 +18,7 @@ func (w *world) drift(s subject) {
 		if !child.Made {
 			continue
 		}
-		name, deleted := words.Shorten(child.Ref.String(), 80), w.deleting(child.Ref)
+		name, deleted := brief(child.Ref), w.deleting(child.Ref)
 		after := w
 		if child.Ref.Resource != "pods" { // Those are for podTroubles, which knows which must be replaced.
 			after = w.endingAs(alive)
@@ -28,12 +27,9 @@ func (w *world) drift(s subject) {
 		w.playing(alive, deleted, gone, settle).offer(2, "%s was deleted, and at once %s", name, s)
 		w.playing(alive, deleted, settle, gone, settle).offer(3, "%s was deleted, and later %s", name, s)
 		for rank, edit := range editsOf(child) {
-			how := "taken out"
+			how, step := "taken out", scenarios.Fields{"op": "remove", "path": edit.at.pointer()}
 			if edit.value != nil {
 				how = "changed to " + shown(edit.value)
-			}
-			step := scenarios.Fields{"op": "remove", "path": edit.at.pointer()}
-			if edit.value != nil {
 				step["op"], step["value"] = "replace", edit.value
 			}
 			w.playing(alive, w.patching(child.Ref, step), settle).offer(1+rank, "%s of %s was %s", edit.at, name, how)
@@ -97,40 +93,4 @@ func number(value any) (int64, bool) {
 func shown(value any) string {
 	text, _ := json.Marshal(value) // It came from JSON.
 	return words.Shorten(string(text), 60)
-}
-
-// takenNames gives a child's name to someone else's object first.
-func (w *world) takenNames(s subject) {
-	const uid = "5e5e5e5e-0000-4000-8000-000000000000"
-	owner := scenarios.Fields{
-		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": scenarios.Fields{"name": othersName, "uid": uid},
-	}
-	reference := scenarios.Fields{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": othersName, "uid": uid, "controller": true}
-	for _, child := range w.childrenOf(s, w.lifespan(s)) {
-		// A namespace is shared by its nature.
-		if !child.Made || child.prefix() != "" || child.Ref.Resource == "namespaces" {
-			continue
-		}
-		fields := named(path{"metadata"}.set(child.Fields, scenarios.Fields{"ownerReferences": []any{reference}}), child.Ref)
-		for _, edit := range editsOf(child) {
-			fields = edit.at.set(fields, edit.value)
-		}
-		for _, given := range []path{{"status"}, {"spec", "clusterIP"}, {"spec", "clusterIPs"}} {
-			fields = given.set(fields, nil)
-		}
-		if child.Ref.Resource == "jobs.batch" { // The server gives these out.
-			fields = path{"spec", "template", "metadata"}.set(path{"spec", "selector"}.set(fields, nil), nil)
-		}
-		taken, history := w.adding(owner), w.ownSteps(w.alive(s))
-		if at := slices.IndexFunc(history, func(step scenarios.Step) bool { return w.applies(step, s.Ref) }); s.step >= 0 {
-			history = slices.Insert(history, at, apply(fields)...)
-		} else {
-			taken = taken.adding(fields)
-		}
-		taken.playing(history, w.deleting(s.Ref), settle).offer(0, "someone else's %s was there first", words.Shorten(child.Ref.String(), 80))
-	}
-}
-
-func (w *world) applies(step scenarios.Step, ref replay.Ref) bool {
-	return slices.ContainsFunc(step.Apply, func(m scenarios.Manifest) bool { return w.targets.Manifest(m) == ref })
 }

@@ -72,6 +72,7 @@ const (
 	suppliedPerKind = 3
 	childrenPerKind = 6
 	maxMoments      = 24
+	maxSelectors    = 24
 	maxUnguarded    = 12
 )
 
@@ -138,7 +139,7 @@ func (l *learner) observe(event *replay.Event) {
 	case event.Type == replay.Began:
 		l.mark(event.Reconcile.Object, reconciled)
 	case event.Hosted() && event.Call != nil && event.Call.Labels != "" && !slices.Contains(l.Selectors, event.Call.Labels):
-		l.Selectors = append(l.Selectors[:min(len(l.Selectors), maxMoments)], event.Call.Labels)
+		l.Selectors = append(l.Selectors[:min(len(l.Selectors), maxSelectors)], event.Call.Labels)
 	}
 	for _, version := range event.Seen {
 		if event.Hosted() {

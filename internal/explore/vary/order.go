@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
@@ -40,8 +39,6 @@ func (w *world) orders(s subject) {
 		previous = i
 	}
 }
-
-func brief(step scenarios.Step) string { return words.Shorten(step.String(), 80) }
 
 // dropSettle takes out the settle after a step, or puts a short wait in its place.
 func (w *world) dropSettle(whole []scenarios.Step, step int) {

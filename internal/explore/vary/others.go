@@ -15,9 +15,12 @@ import (
 
 // webhooks has someone else's webhook add to what the controller makes.
 func (w *world) webhooks(s subject) {
+	if !w.first() {
+		return
+	}
 	done := map[string]bool{}
 	for _, child := range w.facts.Children {
-		if !w.first() || !child.Made || done[child.Ref.Resource] {
+		if !child.Made || done[child.Ref.Resource] {
 			continue
 		}
 		done[child.Ref.Resource] = true
@@ -45,10 +48,10 @@ func (w *world) webhooks(s subject) {
 
 // rivals has someone else change an entry of their own just before a write that has no precondition.
 func (w *world) rivals(subject) {
+	if !w.first() {
+		return
+	}
 	for _, write := range w.facts.Unguarded {
-		if !w.first() {
-			return
-		}
 		end := write.Step
 		for end < len(w.Steps) && (end == 0 || !w.Steps[end-1].Settle) {
 			end++

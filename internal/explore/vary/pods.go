@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/scenarios"
 )
 
@@ -18,7 +17,7 @@ func (w *world) podTroubles(s subject) {
 		if pod.Ref.Resource != "pods" || pod.Node == "" {
 			continue
 		}
-		name, after := words.Shorten(pod.Ref.String(), 80), w
+		name, after := brief(pod.Ref), w
 		// Nobody need replace a pod that runs once, or that a user made.
 		if policy := (path{"spec", "restartPolicy"}).get(pod.Fields); policy == "Always" && pod.Ref != pod.For {
 			after = w.endingAs(alive)

@@ -2,6 +2,7 @@ package vary
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,7 +22,10 @@ type subject struct {
 	step int
 }
 
-func (s subject) String() string { return words.Shorten(s.Ref.String(), 80) }
+func (s subject) String() string { return brief(s.Ref) }
+
+// brief keeps a long name or step from filling a variation's text.
+func brief(what fmt.Stringer) string { return words.Shorten(what.String(), 80) }
 
 // supplied finds the manifests of the objects that controllers look at.
 func (w *world) supplied() []subject {
@@ -87,6 +91,10 @@ func (w *world) patching(ref replay.Ref, operations ...scenarios.Fields) []scena
 	steps := w.merging(ref, nil)
 	steps[0].Patch.JSON = operations
 	return steps
+}
+
+func (w *world) applies(step scenarios.Step, ref replay.Ref) bool {
+	return slices.ContainsFunc(step.Apply, func(m scenarios.Manifest) bool { return w.targets.Manifest(m) == ref })
 }
 
 // lifespan counts the steps before the one that deletes the subject.

@@ -5,35 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
-
-// names gives the resource a name that the server allows and a child may not: a label's value and
-// a Service's name end at 63 characters, and a Service's name has no dot and starts with a letter.
-func (w *world) names(s subject) {
-	padded := func(length int) string {
-		return strings.TrimRight((s.Ref.Name + strings.Repeat("-long", length))[:length-1], ".") + "x"
-	}
-	for rank, name := range []string{padded(64), padded(63), s.Ref.Name + ".v2", padded(253), "1" + s.Ref.Name, padded(53)} {
-		if w.pinned(path{"metadata", "name"}) {
-			return
-		}
-		to := s.Ref
-		to.Name = name
-		renamed := w.playing(w.ownSteps(w.alive(s)), w.deleting(s.Ref), settle).moving(func(ref replay.Ref) replay.Ref {
-			if ref == s.Ref {
-				return to
-			}
-			return ref
-		})
-		how := fmt.Sprintf("was named %q", name)
-		if len(name) > 52 {
-			how = fmt.Sprintf("was given a name of %d characters", len(name))
-		}
-		renamed.offer(rank, "%s %s", s, how)
-	}
-}
 
 // twinsWithAChange bounds the twins that differ in one field.
 const twinsWithAChange = 6

@@ -21,8 +21,8 @@ type Variation struct {
 	Text string
 	// Field is the input that it varies, if any, as in "App spec.replicas".
 	Field string
-	// Rank puts the most telling variations of a kind first.
-	Rank     int
+	// rank puts the most telling variations of a kind first.
+	rank     int
 	Scenario *scenarios.Scenario
 }
 
@@ -78,14 +78,15 @@ func Of(kind string, sc *scenarios.Scenario, facts *Facts, fields []scenarios.Ex
 	start.SameEndAs, start.Schedule = nil, nil
 	w := &world{Scenario: &start, facts: facts, targets: match.NewTargets(sc), fields: fields, kind: kind, found: new([]Variation)}
 	for _, one := range kindsOfVariation {
+		if one.name != kind {
+			continue
+		}
 		for i, s := range w.subjects() {
-			if one.name == kind {
-				w.offset = 2 * i
-				one.of(w, s)
-			}
+			w.offset = 2 * i
+			one.of(w, s)
 		}
 	}
-	slices.SortStableFunc(*w.found, func(a, b Variation) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortStableFunc(*w.found, func(a, b Variation) int { return cmp.Compare(a.rank, b.rank) })
 	return *w.found
 }
 
@@ -104,7 +105,7 @@ type world struct {
 
 // offer adds the world as a variation.
 func (w *world) offer(rank int, format string, args ...any) *Variation {
-	*w.found = append(*w.found, Variation{Kind: w.kind, Text: fmt.Sprintf(format, args...), Rank: rank + w.offset, Scenario: w.Scenario})
+	*w.found = append(*w.found, Variation{Kind: w.kind, Text: fmt.Sprintf(format, args...), rank: rank + w.offset, Scenario: w.Scenario})
 	return &(*w.found)[len(*w.found)-1]
 }
 
@@ -136,12 +137,9 @@ func tidy(steps []scenarios.Step) []scenarios.Step {
 	return slices.CompactFunc(steps, func(a, b scenarios.Step) bool { return a.Settle && b.Settle })
 }
 
-// adding returns the world with more objects from the start.
-func (w *world) adding(manifests ...scenarios.Fields) *world {
+// adding returns the world with one more object from the start.
+func (w *world) adding(manifest scenarios.Fields) *world {
 	w = w.copy()
-	w.Objects = slices.Clone(w.Objects)
-	for _, fields := range manifests {
-		w.Objects = append(w.Objects, scenarios.Manifest{Fields: fields})
-	}
+	w.Objects = append(slices.Clip(w.Objects), scenarios.Manifest{Fields: manifest})
 	return w
 }
