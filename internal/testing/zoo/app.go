@@ -34,12 +34,12 @@ type AppSpec struct {
 
 // AppStatus is what a controller reports.
 type AppStatus struct {
-	ObservedGeneration int64       `json:"observedGeneration,omitempty"`
-	Phase              string      `json:"phase,omitempty"`
-	Replicas           int32       `json:"replicas,omitempty"`
-	Value              string      `json:"value,omitempty"`
-	Attempts           int32       `json:"attempts,omitempty"`
-	LastChecked        metav1.Time `json:"lastChecked,omitzero"`
+	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	Phase              string `json:"phase,omitempty"`
+	Replicas           int32  `json:"replicas,omitempty"`
+	// Value is whatever the controller has to show, such as a name or a message.
+	Value       string      `json:"value,omitempty"`
+	LastChecked metav1.Time `json:"lastChecked,omitzero"`
 }
 
 // AppList is a list of Apps.

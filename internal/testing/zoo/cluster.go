@@ -9,18 +9,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // setUpBalancer runs each app as a Deployment that is told the names of the app's Services.
 func setUpBalancer(o operator) error {
-	toApp := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, service client.Object) []ctrl.Request {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: service.GetNamespace(), Name: service.GetLabels()["app"]}}}
-	})
-	builder := o.control().For(&App{}).Owns(&appsv1.Deployment{}).Watches(&corev1.Service{}, toApp)
+	builder := o.control().For(&App{}).Owns(&appsv1.Deployment{}).Watches(&corev1.Service{}, itsApp)
 	return builder.Complete(each(o, func(ctx context.Context, app *App) error {
 		var services corev1.ServiceList
 		if err := o.List(ctx, &services, client.InNamespace(app.Namespace), labelsOf(app)); err != nil {

@@ -16,9 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 )
@@ -44,15 +42,12 @@ func setUpConfigurer(o operator) error {
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: time.Second}).DialContext}
 	c := configurer{o, &http.Client{Transport: transport, Timeout: 10 * time.Second}, clientset}
-	itsApp := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []ctrl.Request {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: pod.GetLabels()["app"]}}}
-	})
 	return o.control().For(&App{}).Owns(&appsv1.Deployment{}).Watches(&corev1.Pod{}, itsApp).Complete(each(o, c.sync))
 }
 
 func (c configurer) sync(ctx context.Context, app *App) error {
-	deployment, wanted := deploymentOf(app), deploymentOf(app)
-	if err := c.ensure(ctx, app, deployment, func() { deployment.Spec.Replicas = wanted.Spec.Replicas }); err != nil {
+	deployment := deploymentOf(app)
+	if err := c.ensure(ctx, app, deployment, func() { deployment.Spec.Replicas = new(app.Spec.Replicas) }); err != nil {
 		return err
 	}
 	var pods corev1.PodList

@@ -53,3 +53,9 @@ func setUpReadinessReporter(o operator) error {
 		return o.report(ctx, app, AppStatus{Replicas: deployment.Status.ReadyReplicas})
 	}))
 }
+
+// itsApp wakes the app that an object's label names.
+var itsApp = handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
+	app := client.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetLabels()["app"]}
+	return []ctrl.Request{{NamespacedName: app}}
+})

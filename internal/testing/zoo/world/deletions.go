@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -55,7 +54,7 @@ func setUpLateFinalizer(mgr ctrl.Manager, b base) error {
 			return report(ctx, b, app, err)
 		})
 	}
-	return monitoredApps(mgr).Owns(&appsv1.Deployment{}).Complete(reconciler)
+	return monitoredApps(mgr).Complete(reconciler)
 }
 
 // setUpCleanupNeedsChild runs a monitored App behind a Service, and stops it before it withdraws it.
@@ -82,7 +81,7 @@ func setUpCleanupNeedsChild(mgr ctrl.Manager, b base) error {
 		}
 		return b.removeTarget(ctx, app)
 	}
-	return monitoredApps(mgr).Owns(&appsv1.Deployment{}).Owns(&corev1.Service{}).Complete(serve(b, sync, finalize))
+	return monitoredApps(mgr).Owns(&corev1.Service{}).Complete(serve(b, sync, finalize))
 }
 
 // setUpCleanupCreates scales an App to nothing before it lets it go.
@@ -113,7 +112,7 @@ func setUpHeldFallsThrough(mgr ctrl.Manager, b base) error {
 		}
 		return report(ctx, b, app, b.deployMonitored(ctx, app))
 	}
-	return monitoredApps(mgr).Owns(&appsv1.Deployment{}).Complete(each(b, handle))
+	return monitoredApps(mgr).Complete(each(b, handle))
 }
 
 // setUpRememberedByName reports whether a Pool has nodes. Every node's change wakes it.

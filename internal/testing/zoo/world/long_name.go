@@ -27,6 +27,5 @@ func setUpLongName(mgr ctrl.Manager, b base) error {
 		}
 		return deploymentDone(d)
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&App{}).Owns(&appsv1.Deployment{}).Owns(&corev1.Service{}).
-		Complete(serve(b, sync, nil))
+	return apps(mgr).Owns(&corev1.Service{}).Complete(serve(b, sync, nil))
 }

@@ -23,9 +23,8 @@ func setUpRBACLacksDelete(mgr ctrl.Manager, b base) error {
 				replicas = new(int32(0))
 			}
 		}
-		name := short(e.Name)
-		labels := labelsFor(name, "experiment")
-		d, service := &appsv1.Deployment{ObjectMeta: beside(e, name)}, &corev1.Service{ObjectMeta: beside(e, name)}
+		d, service := deploymentOf(e), serviceOf(e)
+		labels := labelsFor(d.Name, "experiment")
 		if err := b.ensure(ctx, e, d, func() { setDeployment(d, labels, e.Spec.Image, replicas) }); err != nil {
 			return err
 		}

@@ -6,13 +6,12 @@ package world
 import (
 	"context"
 
-	appsv1 "k8s.io/api/apps/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 )
 
 func setUpRemovedFieldStays(mgr ctrl.Manager, b base) error {
 	sync := func(ctx context.Context, app *App) error {
-		d := &appsv1.Deployment{ObjectMeta: beside(app, short(app.Name))}
+		d := deploymentOf(app)
 		err := b.ensure(ctx, app, d, func() {
 			old := d.Spec.Template.Spec.NodeSelector
 			setApp(d, app)
@@ -25,5 +24,5 @@ func setUpRemovedFieldStays(mgr ctrl.Manager, b base) error {
 		}
 		return deploymentDone(d)
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&App{}).Owns(&appsv1.Deployment{}).Complete(serve(b, sync, nil))
+	return apps(mgr).Complete(serve(b, sync, nil))
 }

@@ -3,7 +3,6 @@ package world
 import (
 	"context"
 
-	appsv1 "k8s.io/api/apps/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -26,5 +25,5 @@ func setUpLongGoneOwner(mgr ctrl.Manager, b base) error {
 	if !b.Buggy {
 		frame.Client = uncached{b.Client, b.live}
 	}
-	return monitoredApps(mgr).Owns(&appsv1.Deployment{}).Complete(serve(frame, b.deployMonitored, b.removeTarget))
+	return monitoredApps(mgr).Complete(serve(frame, b.deployMonitored, b.removeTarget))
 }

@@ -56,7 +56,7 @@ func (b base) removeTarget(ctx context.Context, app *App) error {
 	return b.deleteExactly(ctx, target)
 }
 
-// monitoredApps starts a controller of Apps that a change to their targets wakes.
+// monitoredApps is apps, and is also woken by a change to their targets.
 func monitoredApps(mgr ctrl.Manager) *ctrl.Builder {
 	toApp := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, target client.Object) []ctrl.Request {
 		app, err := cache.ParseObjectName(target.GetAnnotations()[ownerAnnotation])
@@ -65,5 +65,5 @@ func monitoredApps(mgr ctrl.Manager) *ctrl.Builder {
 		}
 		return []ctrl.Request{{NamespacedName: app.AsNamespacedName()}}
 	})
-	return ctrl.NewControllerManagedBy(mgr).For(&App{}).Watches(&corev1.ConfigMap{}, toApp)
+	return apps(mgr).Watches(&corev1.ConfigMap{}, toApp)
 }
