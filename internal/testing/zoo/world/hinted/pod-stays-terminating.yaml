@@ -1,5 +1,5 @@
 version: 2
-description: The pod is deleted while it runs. The expect is needed because deletions-finish ignores a finalizer that a webhook added.
+description: The pod is deleted while it runs.
 controllers: [pod-stays-terminating]
 objects:
   - {apiVersion: v1, kind: Node, metadata: {name: a}}

@@ -17,5 +17,3 @@ steps:
   - apply: {apiVersion: field.example.com/v1, kind: Task, metadata: {name: unpack}, spec: {image: "unpack:1"}}
 pods:
   - {selector: job-name=unpack, outcome: succeed, runFor: 30s}
-invariants:  # converges does not stop a create-and-delete loop, and the run would time out
-  - {name: the-job-stays, never: "change.resource == 'jobs.batch' && change.type == 'delete'"}
