@@ -34,9 +34,9 @@ func refusing(name string, after time.Duration) sim.Option {
 func configuration(service, path, more string) string {
 	return `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: w}, webhooks: [{name: w.example.com,
       admissionReviewVersions: [v1], sideEffects: None,
-      	clientConfig: {service: {namespace: system, name: ` + service + `, path: ` + path + `}},
+      clientConfig: {service: {namespace: system, name: ` + service + `, path: ` + path + `}},
       rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps],
-      	operations: [CREATE]}], objectSelector: {matchLabels: {k: v}}, ` + more + `}]}`
+      operations: [CREATE]}], objectSelector: {matchLabels: {k: v}}, ` + more + `}]}`
 }
 
 // createMap runs the managers beside "c", which creates a ConfigMap, and returns what it was told.
@@ -59,7 +59,7 @@ func TestTwoManagersThatServeOnePath(t *testing.T) {
 	const deployed = `, {apiVersion: v1, kind: Service, metadata: {name: hooks, namespace: system}, spec: {selector: {app: m}, ports: [{port: 443}]}},
   {apiVersion: v1, kind: ServiceAccount, metadata: {name: m, namespace: system}},
   {apiVersion: apps/v1, kind: Deployment, metadata: {name: m, namespace: system},
-  	spec: {replicas: 0, selector: {matchLabels: {app: m}},
+    spec: {replicas: 0, selector: {matchLabels: {app: m}},
     template: {metadata: {labels: {app: m}}, spec: {serviceAccountName: m, containers: [{name: m, image: m}]}}}}`
 	one, two := refusing("one", 0), refusing("two", 0)
 	for _, c := range []struct{ controllers, objects, told string }{
@@ -112,7 +112,7 @@ objects:
   - {apiVersion: v1, kind: Pod, metadata: {name: old}, spec: {containers: [{name: c, image: i}]}}
 steps:
   - apply: {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web},
-  	spec: {replicas: 2, selector: {matchLabels: {app: web}},
+      spec: {replicas: 2, selector: {matchLabels: {app: web}},
       template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: i}]}}}}
   - wait: 1m
   - expect: {object: rs/web, match: {status: {replicas: 1, conditions: [{type: ReplicaFailure, reason: FailedCreate}]}}}

@@ -21,21 +21,6 @@ import (
 	"github.com/reconsim/reconsim/sim"
 )
 
-func runFormat(t *testing.T, version int, text string, options ...sim.Option) *sim.Result {
-	t.Helper()
-	scenario := parse(t, text)
-	scenario.Version = version
-	return sim.Run(t, scenario, options...)
-}
-
-func wantPass(t *testing.T, result *sim.Result) *sim.Result {
-	t.Helper()
-	if !result.Passed() {
-		t.Fatal(result)
-	}
-	return result
-}
-
 // withAccess is a cluster with the ConfigMap "a", the ClusterRole "r" and more objects, in which "c" has the keys given.
 func withAccess(keys, rules string, more ...string) string {
 	return "controllers: [{name: c, " + keys + "}]\nobjects:\n  - " + strings.Join(append([]string{

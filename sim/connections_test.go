@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconsim/reconsim/replay"
@@ -135,14 +134,13 @@ func TestAnOutageEndsWatchesAndRefusesEverything(t *testing.T) {
 }
 
 func TestAManagerCatchesUpAfterAnOutage(t *testing.T) {
-	elected := sim.ManagerOptions(func(o *ctrl.Options) { o.LeaderElection = true })
 	for name, test := range map[string]struct {
 		options []sim.ControllerOption
 		step    string
 		starts  int
 	}{
 		"plain":                 {nil, "wait: 1s", 1},
-		"loses its Lease":       {[]sim.ControllerOption{elected}, "wait: 1s", 2},
+		"loses its Lease":       {[]sim.ControllerOption{elects}, "wait: 1s", 2},
 		"cannot fill its cache": {nil, "crash: {controller: c}", 4},
 	} {
 		run := func() *sim.Result {

@@ -98,7 +98,7 @@ func TestACrashInTheMiddleOfAnExec(t *testing.T) {
 
 func TestAnExecWithNoAnswerEndsTheRun(t *testing.T) {
 	listing := script(func(ctx context.Context, env sim.Env) { execIn(ctx, env, http.MethodPost, "db-0", "", "ls -l") })
-	wantFinding(t, sim.Run(t, inFormat2(t, database+commands), listing), replay.Inconclusive, "not-modelled", `"ls -l" in pod/db-0`, "answers")
+	wantFinding(t, runFormat(t, 2, database+commands, listing), replay.Inconclusive, "not-modelled", `"ls -l" in pod/db-0`, "answers")
 }
 
 func TestLogsAndProxies(t *testing.T) {
@@ -159,5 +159,5 @@ func TestAnExecNeedsItsPermission(t *testing.T) {
 		return script(func(ctx context.Context, env sim.Env) { execIn(ctx, env, method, "db-0", "", "ping a") })
 	}
 	wantLines(t, networkCalls(passes(t, scenario, pinging(http.MethodPost))), "exec pod/db-0 ping a: ok")
-	wantFinding(t, sim.Run(t, inFormat2(t, scenario), pinging(http.MethodGet)), replay.Violated, "calls-permitted", "pods/exec")
+	wantFinding(t, runFormat(t, 2, scenario, pinging(http.MethodGet)), replay.Violated, "calls-permitted", "pods/exec")
 }

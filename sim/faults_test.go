@@ -153,7 +153,7 @@ func TestANewLeaderWaitsForTheOldLease(t *testing.T) {
   - expect: {object: cm/a, match: {data: {seen: "yes"}}}
   - expect: {object: cm/a, match: {data: {seen: again}}, within: 10s}
   - expect: {object: lease/c, match: {spec: {holderIdentity: c_2}}}`,
-		onMaps(mark, sim.ManagerOptions(func(o *ctrl.Options) { o.LeaderElection = true })))
+		onMaps(mark, elects))
 	if starts := eventsOf(result, replay.Started); len(starts) != 2 {
 		t.Errorf("started %d times", len(starts))
 	}
@@ -257,7 +257,7 @@ func TestAProcessThatAFaultEndsThroughKlogStartsAgain(t *testing.T) {
 
 func TestALeaderGivesUpAtTheSameMomentInEveryRun(t *testing.T) {
 	scenario := oneMap + "steps: [{wait: 10s}, {fail: {call: {resource: leases, verb: update}, code: 500, times: 10}}, {wait: 1m}]"
-	leader := onMaps(mark, sim.ManagerOptions(func(o *ctrl.Options) { o.LeaderElection = true }))
+	leader := onMaps(mark, elects)
 	first := mustPass(t, scenario, leader).Log()
 	for range 10 {
 		if seq := replay.FirstDifference(first, mustPass(t, scenario, leader).Log()); seq != 0 {

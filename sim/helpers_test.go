@@ -35,6 +35,13 @@ func parse(t testing.TB, text string) *scenarios.Scenario {
 	return scenario
 }
 
+func inFormat(t testing.TB, version int, text string) *scenarios.Scenario {
+	t.Helper()
+	scenario := parse(t, text)
+	scenario.Version = version
+	return scenario
+}
+
 func load(t testing.TB, path string) *scenarios.Scenario {
 	t.Helper()
 	scenario, err := scenarios.Load(path)
@@ -59,6 +66,8 @@ func onMaps(do reconcileFunc, options ...sim.ControllerOption) sim.Option {
 			Complete(reconcile.AsReconciler(mgr.GetClient(), objectReconciler{mgr, do}))
 	}, options...)
 }
+
+var elects = sim.ManagerOptions(func(o *ctrl.Options) { o.LeaderElection = true })
 
 type objectReconciler struct {
 	mgr ctrl.Manager
@@ -89,13 +98,28 @@ func configMap(name string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
 }
 
-func mustPass(t testing.TB, scenario string, options ...sim.Option) *sim.Result {
+func runFormat(t *testing.T, version int, text string, options ...sim.Option) *sim.Result {
 	t.Helper()
-	result := sim.Run(t, parse(t, scenario), options...)
+	return sim.Run(t, inFormat(t, version, text), options...)
+}
+
+func wantPass(t *testing.T, result *sim.Result) *sim.Result {
+	t.Helper()
 	if !result.Passed() {
 		t.Fatal(result)
 	}
 	return result
+}
+
+// mustPass runs a scenario in format 1, and passes one in format 2.
+func mustPass(t *testing.T, scenario string, options ...sim.Option) *sim.Result {
+	t.Helper()
+	return wantPass(t, runFormat(t, 1, scenario, options...))
+}
+
+func passes(t *testing.T, scenario string, options ...sim.Option) *sim.Result {
+	t.Helper()
+	return wantPass(t, runFormat(t, 2, scenario, options...))
 }
 
 func wantFinding(t *testing.T, result *sim.Result, outcome replay.Outcome, name string, texts ...string) {

@@ -19,8 +19,6 @@ import (
 	"github.com/reconsim/reconsim/sim"
 )
 
-var elects = sim.ManagerOptions(func(o *ctrl.Options) { o.LeaderElection = true })
-
 var electedManager = onMaps(func(context.Context, ctrl.Manager, *corev1.ConfigMap) (ctrl.Result, error) { return ctrl.Result{}, nil }, elects)
 
 func leaseCalls(result *sim.Result) int {

@@ -105,15 +105,6 @@ func transports() map[string]func() *http.Client {
 	return all
 }
 
-func passes(t *testing.T, scenario string, options ...sim.Option) *sim.Result {
-	t.Helper()
-	result := sim.Run(t, inFormat2(t, scenario), options...)
-	if !result.Passed() {
-		t.Fatal(result)
-	}
-	return result
-}
-
 func wantLines(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
@@ -274,7 +265,7 @@ func TestAPodShowsTheCertificateThatItMounts(t *testing.T) {
 	}
 	encode := base64.StdEncoding.EncodeToString
 	secret := fmt.Sprintf("  - {apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {tls.crt: %s, tls.key: %s}}", encode(certificate), encode(key))
-	scenario := inFormat2(t, database+secret+databaseAnswers)
+	scenario := inFormat(t, 2, database+secret+databaseAnswers)
 	scenario.Start = time.Now()
 	var got []string
 	sim.Run(t, scenario, script(func(context.Context, sim.Env) {
@@ -327,7 +318,7 @@ func TestADialToTheTestsOwnServerIsRefused(t *testing.T) {
 		}
 	}
 
-	for _, scenario := range []*scenarios.Scenario{parse(t, oneMap), inFormat2(t, oneMap+"standIns: {network: false}")} {
+	for _, scenario := range []*scenarios.Scenario{parse(t, oneMap), inFormat(t, 2, oneMap+"standIns: {network: false}")} {
 		got := ""
 		sim.Run(t, scenario, script(func(context.Context, sim.Env) {
 			got = send(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, http.MethodHead, server.URL, "")
@@ -354,7 +345,7 @@ func TestWhatHasNoAnswerIsNamed(t *testing.T) {
 
 func TestNamesAreLookedUpInTheRun(t *testing.T) {
 	var got []string
-	result := sim.Run(t, inFormat2(t, database+databaseAnswers), script(func(context.Context, sim.Env) {
+	result := runFormat(t, 2, database+databaseAnswers, script(func(context.Context, sim.Env) {
 		addresses, _ := net.LookupHost("api.cloud.invalid")
 		if !exact.Active() {
 			return
@@ -396,7 +387,7 @@ func TestMistakesInAnswersAreRefused(t *testing.T) {
 		"no port or path":   func(s sim.Servers) { s.Host("a.invalid:80", sim.Server{}) },
 		"panicked: oops":    func(s sim.Servers) { s.Host("a.invalid", sim.Server{HTTP: map[int]http.Handler{0: broken}}) },
 	} {
-		result := sim.Run(t, inFormat2(t, oneMap), sim.Network(setup), script(func(context.Context, sim.Env) { fetch("http://a.invalid") }))
+		result := runFormat(t, 2, oneMap, sim.Network(setup), script(func(context.Context, sim.Env) { fetch("http://a.invalid") }))
 		wantFinding(t, result, replay.Invalid, "invalid", want)
 	}
 }

@@ -12,17 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/reconsim/reconsim/replay"
-	"github.com/reconsim/reconsim/scenarios"
 	"github.com/reconsim/reconsim/sim"
 )
-
-// inFormat2 is parse for the format in which every stand-in is on.
-func inFormat2(t testing.TB, text string) *scenarios.Scenario {
-	t.Helper()
-	scenario := parse(t, text)
-	scenario.Version = 2
-	return scenario
-}
 
 const backups = `
 controllers: [c]
@@ -61,9 +52,7 @@ var lastBackup = sim.Manager("c", func(mgr ctrl.Manager) error {
 })
 
 func TestACronJobLetsTheClusterSettle(t *testing.T) {
-	if result := sim.Run(t, inFormat2(t, backups), lastBackup); !result.Passed() {
-		t.Error(result)
-	}
+	passes(t, backups, lastBackup)
 	mustPass(t, backups+"standIns: {cronJob: true}", lastBackup)
 	wantFinding(t, sim.Run(t, parse(t, backups), lastBackup), replay.Inconclusive, "not-modelled", "standIns: {cronJob: true}")
 }
@@ -75,7 +64,7 @@ schedule: [{hold: {reconcile: {controller: c}, for: 1s}}]
 `
 	// With the crash, the settling ends later, and the last wait takes in one more time.
 	crash := strings.Replace(backups, "  - settle\n  - wait: 1m", "  - crash: {controller: c, downFor: 3m}\n  - settle\n  - wait: 2m", 1)
-	result := sim.Run(t, inFormat2(t, crash+late), lastBackup)
+	result := runFormat(t, 2, crash+late, lastBackup)
 	if !result.Passed() || result.Stats.Judged["same-outcome"] == 0 {
 		t.Error(result)
 	}
