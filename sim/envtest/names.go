@@ -70,7 +70,7 @@ func WaitForCRDs(config *rest.Config, crds []*apiextensionsv1.CustomResourceDefi
 	return envtest.WaitForCRDs(config, crds, options)
 }
 
-// UninstallCRDs is controller-runtime's.
+// UninstallCRDs is controller-runtime's, but takes the files' definitions in the order of their names.
 func UninstallCRDs(config *rest.Config, options CRDInstallOptions) error {
 	options.CRDs = slices.Clone(options.CRDs)
 	if err := ReadCRDFiles(&options); err != nil {
