@@ -98,7 +98,8 @@ func TestACrashInTheMiddleOfAnExec(t *testing.T) {
 
 func TestAnExecWithNoAnswerEndsTheRun(t *testing.T) {
 	listing := script(func(ctx context.Context, env sim.Env) { execIn(ctx, env, http.MethodPost, "db-0", "", "ls -l") })
-	wantFinding(t, runFormat(t, 2, database+commands, listing), replay.Inconclusive, "not-modelled", `"ls -l" in pod/db-0`, "answers")
+	wantFinding(t, runFormat(t, 2, database+commands, listing), replay.Inconclusive, "not-modelled",
+		`"ls -l" in pod/db-0`, "answers")
 }
 
 func TestLogsAndProxies(t *testing.T) {

@@ -387,7 +387,8 @@ func TestMistakesInAnswersAreRefused(t *testing.T) {
 		"no port or path":   func(s sim.Servers) { s.Host("a.invalid:80", sim.Server{}) },
 		"panicked: oops":    func(s sim.Servers) { s.Host("a.invalid", sim.Server{HTTP: map[int]http.Handler{0: broken}}) },
 	} {
-		result := runFormat(t, 2, oneMap, sim.Network(setup), script(func(context.Context, sim.Env) { fetch("http://a.invalid") }))
+		result := runFormat(t, 2, oneMap, sim.Network(setup),
+			script(func(context.Context, sim.Env) { fetch("http://a.invalid") }))
 		wantFinding(t, result, replay.Invalid, "invalid", want)
 	}
 }

@@ -35,7 +35,9 @@ func (c *Cluster) log(name string, finding *replay.Finding) *replay.Log {
 	} else if finding != nil {
 		verdict.Outcome, verdict.Findings = finding.Outcome, []replay.Finding{*finding}
 	}
-	end := &replay.Event{Seq: len(log.Events) + 1, At: log.Events[len(log.Events)-1].At, Type: replay.Finished, Verdict: verdict}
+	end := &replay.Event{
+		Seq: len(log.Events) + 1, At: log.Events[len(log.Events)-1].At, Type: replay.Finished, Verdict: verdict,
+	}
 	log.Events = append(log.Events, end)
 	return log
 }

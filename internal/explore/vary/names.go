@@ -18,7 +18,8 @@ func (w *world) names(s subject) {
 	padded := func(length int) string {
 		return strings.TrimRight((s.Ref.Name + strings.Repeat("-long", length))[:length-1], ".") + "x"
 	}
-	for rank, name := range []string{padded(64), padded(63), s.Ref.Name + ".v2", padded(253), "1" + s.Ref.Name, padded(53)} {
+	names := []string{padded(64), padded(63), s.Ref.Name + ".v2", padded(253), "1" + s.Ref.Name, padded(53)}
+	for rank, name := range names {
 		to := s.Ref
 		to.Name = name
 		renamed := w.playing(w.ownSteps(w.alive(s)), w.deleting(s.Ref), settle).moving(func(ref replay.Ref) replay.Ref {
@@ -39,9 +40,12 @@ func (w *world) names(s subject) {
 func (w *world) takenNames(s subject) {
 	const uid = "5e5e5e5e-0000-4000-8000-000000000000"
 	owner := scenarios.Fields{
-		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": scenarios.Fields{"name": othersName, "uid": uid},
+		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole",
+		"metadata": scenarios.Fields{"name": othersName, "uid": uid},
 	}
-	reference := scenarios.Fields{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": othersName, "uid": uid, "controller": true}
+	reference := scenarios.Fields{
+		"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": othersName, "uid": uid, "controller": true,
+	}
 	for _, child := range w.childrenOf(s, w.lifespan(s)) {
 		// A namespace is shared by its nature.
 		if !child.Made || child.prefix() != "" || child.Ref.Resource == "namespaces" {

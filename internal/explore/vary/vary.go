@@ -105,7 +105,9 @@ type world struct {
 
 // offer adds the world as a variation.
 func (w *world) offer(rank int, format string, args ...any) *Variation {
-	*w.found = append(*w.found, Variation{Kind: w.kind, Text: fmt.Sprintf(format, args...), rank: rank + w.offset, Scenario: w.Scenario})
+	*w.found = append(*w.found, Variation{
+		Kind: w.kind, Text: fmt.Sprintf(format, args...), rank: rank + w.offset, Scenario: w.Scenario,
+	})
 	return &(*w.found)[len(*w.found)-1]
 }
 
