@@ -31,7 +31,7 @@ var names = []string{
 // Main is for sim.Main. cert-manager looks for its cluster by itself, as it does in production.
 func Main() {
 	if err := run(ctrl.SetupSignalHandler()); err != nil {
-		klog.Fatal(err)
+		klog.Exit(err)
 	}
 }
 
@@ -57,7 +57,7 @@ func run(ctx context.Context) error {
 		}
 		running.Go(func() {
 			if err := one.Run(1, ctx); err != nil {
-				klog.Fatal(err)
+				klog.Exit(err)
 			}
 		})
 	}
