@@ -178,6 +178,9 @@ func Run(config Config) Result {
 		e.stats.VirtualTime = e.now()
 		e.shutDown()
 		e.cleanUp()
+		if !e.mayHaveLeaked() {
+			b.IgnoreLeaks()
+		}
 	})
 	if left.Unread != nil {
 		e.stopped = false

@@ -41,6 +41,13 @@ func (e *engine) leaks(leaked []bubble.Goroutine) []*replay.Event {
 	return events[:min(len(events), maxLeaks)]
 }
 
+// mayHaveLeaked reports whether any controller was shut down, and so could be blamed for a goroutine.
+func (e *engine) mayHaveLeaked() bool {
+	return e.completed && slices.ContainsFunc(e.controllers, func(c *controller) bool {
+		return slices.ContainsFunc(c.lives, func(p *Process) bool { return !p.crashed() })
+	})
+}
+
 // Syncing says whether the process is a manager that waits for its caches. If it ends so, it was never shut down.
 func (p *Process) Syncing(waits bool) { p.syncing.Store(waits) }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -268,6 +269,20 @@ func TestAWorkerAsksToBeReplacedAfterManyRuns(t *testing.T) {
 	}
 	if runs != 2000 {
 		t.Errorf("it made %d runs, want 2000", runs)
+	}
+}
+
+func TestAWorkerAsksToBeReplacedWhenGoroutinesPileUp(t *testing.T) {
+	var left sync.WaitGroup
+	release := make(chan struct{})
+	defer left.Wait()
+	defer close(release)
+	for range 5000 {
+		left.Go(func() { <-release })
+	}
+	scenario, _ := json.Marshal(scenarios.Scenario{Version: 1})
+	if !explore.NewWorker(widgets(careful)).Do(&explore.Request{Scenario: scenario}).Retire {
+		t.Error("it would go on")
 	}
 }
 

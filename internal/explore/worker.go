@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/reconsim/reconsim/internal/checks"
@@ -19,6 +20,9 @@ import (
 // runsPerProcess bounds a leak in Go 1.26's runtime, of a few kilobytes a run: it never frees the
 // record that ties a WaitGroup to a synctest bubble once the count is back at zero.
 const runsPerProcess = 2000
+
+// maxLeftovers bounds the goroutines that runs have left behind. They keep memory, and slow each dump of the stacks.
+const maxLeftovers = 5000
 
 // Request asks for one run.
 type Request struct {
@@ -40,7 +44,7 @@ type Request struct {
 // Reply sums up one run.
 type Reply struct {
 	Verdict replay.Verdict `json:"verdict"`
-	// Retire asks for the worker's process to be replaced: a goroutine is still spinning, or it has made enough runs.
+	// Retire asks for the worker's process to be replaced: a goroutine is still spinning, or runs have left too much in it.
 	Retire        bool     `json:"retire,omitempty"`
 	LacksScenario bool     `json:"lacksScenario,omitempty"`
 	Sites         []site   `json:"sites,omitempty"`
@@ -93,7 +97,8 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 	if req.Trial.Varied {
 		result.Verdict = excuseVaried(result.Verdict)
 	}
-	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || w.runs >= runsPerProcess}
+	spent := w.runs >= runsPerProcess || runtime.NumGoroutine() > maxLeftovers
+	reply := &Reply{Verdict: result.Verdict, Retire: result.Poisoned || spent}
 	if req.Survey {
 		reply.Sites = survey(result.Events, result.Turns)
 		addPasts(result.Events, reply.Sites)

@@ -49,6 +49,8 @@ type Bubble struct {
 	locked    bool
 	stuck     bool
 	watchdog  *watchdog
+	// ignoresLeaks saves the dump of all stacks that would list them.
+	ignoresLeaks bool
 }
 
 var (
@@ -98,7 +100,7 @@ func Run(start time.Time, settings Settings, main func(*Bubble)) Aftermath {
 
 	defer func() { restore() }()
 	leaked, gaveUp := b.watchdog.watch(ended, abandoned)
-	if !leaked && !gaveUp {
+	if (!leaked || b.ignoresLeaks) && !gaveUp {
 		return Aftermath{}
 	}
 	s := takeSnapshot(b.id)
@@ -237,6 +239,9 @@ func (b *Bubble) Stalled() bool {
 
 // Stuck reports whether the bubble has hung or stalled for good.
 func (b *Bubble) Stuck() bool { return b.stuck }
+
+// IgnoreLeaks leaves [Aftermath.Leaked] empty.
+func (b *Bubble) IgnoreLeaks() { b.ignoresLeaks = true }
 
 // StopTheUnstoppable closes wait.NeverStop, so that what runs until the process ends does end.
 func (b *Bubble) StopTheUnstoppable() { close(b.neverStop) }

@@ -17,6 +17,8 @@ const (
 	watchInterval = 2 * time.Millisecond
 	// longestLookGap bounds the time between looks, which grows while nothing moves.
 	longestLookGap = 100 * time.Millisecond
+	// While something computes, a look waits this long for each goroutine: ten times what it costs to dump one.
+	gapPerGoroutine, longestComputingGap = 200 * time.Microsecond, time.Second
 )
 
 // watchdog keeps real time for a bubble, from outside it.
@@ -81,7 +83,7 @@ func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, 
 	defer ticker.Stop()
 	var stopwatch cputime.Stopwatch
 	stopwatch.Start()
-	var still, lookAt time.Duration
+	var still, lookAt, lookedAt time.Duration
 	for {
 		select {
 		case leaked := <-ended:
@@ -92,15 +94,21 @@ func (w *watchdog) watch(ended <-chan bool, abandoned <-chan struct{}) (leaked, 
 		}
 		runtime.Gosched() // Whatever can run goes first: a look at the stacks is costly.
 		if progress := w.progress.Load(); progress != w.stillAt.Load() || !w.isWaiting.Load() {
-			still, lookAt = 0, 0
+			still, lookAt, lookedAt = 0, 0, 0
 			stopwatch.Start()
 			w.stillFor.Store(0)
 			w.stillAt.Store(progress)
-		} else if still += stopwatch.Tick(); still > lookAt {
-			lookAt = min(2*still, still+longestLookGap)
+		} else if still += stopwatch.Tick(); still > lookAt && !putsOff(still-lookedAt) {
+			lookAt, lookedAt = min(2*still, still+longestLookGap), still
 			w.look(stopwatch.Lap())
 		}
 	}
+}
+
+// putsOff reports whether a look should wait for a computation, which is nearly always the bubble's own.
+func putsOff(sinceLast time.Duration) bool {
+	gap := min(time.Duration(runtime.NumGoroutine())*gapPerGoroutine, longestComputingGap)
+	return sinceLast < gap && cputime.OthersCanRun()
 }
 
 // charge returns how much of a lap counts against a bubble. Waiting for a processor is not a hang: so while

@@ -57,7 +57,7 @@ func AfterFunc(d time.Duration, f func()) (stop func()) {
 			case <-ticker.C:
 			}
 			stopwatch.Tick()
-			if real, used := stopwatch.Lap(); othersCanRun() {
+			if real, used := stopwatch.Lap(); OthersCanRun() {
 				d -= used
 			} else {
 				d -= real
@@ -71,8 +71,8 @@ func AfterFunc(d time.Duration, f func()) (stop func()) {
 	}
 }
 
-// othersCanRun reports whether any goroutine but the caller has a processor or wants one.
-func othersCanRun() bool {
+// OthersCanRun reports whether any goroutine but the caller has a processor or wants one.
+func OthersCanRun() bool {
 	counts := []metrics.Sample{
 		{Name: "/sched/goroutines/running:goroutines"},
 		{Name: "/sched/goroutines/runnable:goroutines"},
