@@ -33,6 +33,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -325,6 +326,11 @@ func TestAMainThatExits(t *testing.T) {
 	}
 	result = sim.Run(t, parse(t, oneMap+"steps: [{wait: 90s}, {delete: configmap/a}]"), main)
 	wantFinding(t, result, replay.Violated, "controller-error", "exited with status 1", `cannot read: configmaps "a" not found`)
+}
+
+func TestAMainsFatalErrorThroughKlogIsQuoted(t *testing.T) {
+	result := sim.Run(t, parse(t, oneMap), sim.Main("c", func() { klog.Fatal("no licence") }))
+	wantFinding(t, result, replay.Invalid, "invalid", "exited with status 255 after it said: no licence")
 }
 
 func TestAPanicOnAnyGoroutineOfAMain(t *testing.T) {

@@ -44,7 +44,8 @@ func (p *pod) takeOverProcess() error {
 	registry := prometheus.NewRegistry()
 	metrics.Registry, http.DefaultServeMux = prometheus.NewRegistry(), http.NewServeMux()
 	prometheus.DefaultRegisterer, prometheus.DefaultGatherer = registry, registry
-	klog.SetLoggerWithOptions(logr.New(errorSink{p.process.Logger().GetSink()}), klog.ContextualLogger(true))
+	logger := logr.New(errorSink{p.process.Logger().GetSink()})
+	klog.SetLoggerWithOptions(logger, klog.ContextualLogger(true), klog.WriteKlogBuffer(klogLines(logger)))
 
 	args := p.given.Args
 	if !clientGoIsPatched {

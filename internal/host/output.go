@@ -75,6 +75,20 @@ func noteError(err error, message string) {
 	}
 }
 
+// klogLines passes on what klog has formatted. Left to itself, klog would log a fatal error as information.
+func klogLines(to logr.Logger) func(line []byte) {
+	return func(line []byte) {
+		switch header, message, hasHeader := strings.Cut(strings.TrimSuffix(string(line), "\n"), "] "); {
+		case !hasHeader: // The program has set -skip_headers.
+			to.Info(header)
+		case strings.HasPrefix(header, "E"), strings.HasPrefix(header, "F"):
+			to.Error(nil, message)
+		default:
+			to.Info(message)
+		}
+	}
+}
+
 // errorSink tells noteError of each error that is logged.
 type errorSink struct{ logr.LogSink }
 
