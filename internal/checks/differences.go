@@ -97,7 +97,8 @@ func (c *inventory) compareCounts(g *group, ending *replay.Ending) (difference, 
 	case stored < ending.Stored.Min:
 		d.rank, d.way = wrongObjects, isMissing
 	case deleted > ending.Deleted.Max && deleted-c.countOnOldOrders(g) > ending.Deleted.Max:
-		if d.rank, d.way = extraChurn, cameAndWent; outside || slices.Contains(holdsData, g.ref.Resource) {
+		d.rank, d.way = extraChurn, cameAndWent
+		if outside || slices.Contains(holdsData, g.ref.Resource) && deleted-c.countSpares(g) > ending.Deleted.Max {
 			d.rank = lostData
 		}
 	case deleted < ending.Deleted.Min && !c.overtaken() && !c.heldUpUntil(ending.ExpiresAt):

@@ -1,12 +1,14 @@
 package checks
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -88,6 +90,34 @@ func (c *inventory) onOldOrders(one *lifetime, depth int) bool {
 		}
 	}
 	return c.behindSteps(one.born, one) || c.behindSteps(one.deletedBy, one)
+}
+
+// countSpares counts the deleted objects of a group whose contents nobody can miss: a twin stayed in the
+// place of each, and no other object ever named it. A create whose reply was lost leaves one.
+func (c *inventory) countSpares(g *group) (spares int) {
+	for _, one := range g.deleted {
+		outlasts := func(twin *lifetime) bool {
+			return twin != one && twin.born.Seq < one.removed.Seq && (twin.removed == nil || twin.removed.Seq > one.removed.Seq)
+		}
+		if one.removed != nil && slices.ContainsFunc(slices.Concat(g.stored, g.deleted), outlasts) && !c.everNamed(one) {
+			spares++
+		}
+	}
+	return spares
+}
+
+func (c *inventory) everNamed(one *lifetime) bool {
+	for seq := one.born.Seq; seq <= c.end; seq++ {
+		for _, change := range c.events(seq).Changes {
+			if sameObject(change.Ref, one.ref) || kinds.Incidental(change.Ref.Resource) {
+				continue
+			}
+			if text, err := change.Object.MarshalJSON(); err != nil || bytes.Contains(text, []byte(one.ref.Name)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // lastWriteBefore returns the latest change that a controller under test had made to the object by then, or nil.

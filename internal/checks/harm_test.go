@@ -43,6 +43,38 @@ func TestExtraChurnIsAWarning(t *testing.T) {
 	wantVerdict(t, inFormat(t, 2, text+"checks: [same-outcome]"), secret, "violated same-outcome", "secret/spare came and went")
 }
 
+// keepsOneKey names a generated Secret in its ConfigMap, and deletes any other. With namesFirst it has named that too.
+func keepsOneKey(namesFirst bool) sim.Option {
+	return syncs(func(r *turn) error {
+		if r.m.Data["key"] != "" {
+			return nil
+		}
+		var spare *corev1.Secret
+		key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "key-"}}
+		if sets("k", "done")(r.ctx, r.Client, r.m.DeepCopy()) != nil {
+			spare = key.DeepCopy()
+			_ = r.Create(r.ctx, spare)
+		}
+		name := func(secret *corev1.Secret) error {
+			patch := fmt.Appendf(nil, `{"data": {"k": "done", "key": %q}}`, secret.Name)
+			return r.Patch(r.ctx, r.m, client.RawPatch("application/merge-patch+json", patch))
+		}
+		if spare != nil && namesFirst {
+			_ = name(spare)
+		}
+		if err := cmp.Or(r.Create(r.ctx, key), name(key)); err != nil || spare == nil {
+			return err
+		}
+		return r.Delete(r.ctx, spare)
+	})
+}
+
+func TestDeletingASpareSecretLosesNothing(t *testing.T) {
+	const text = twoObjects + failsUpdate + "checks: [same-outcome]"
+	wantVerdict(t, inFormat(t, 2, text), keepsOneKey(false), "passed, warning no-extra-churn", "came and went 1 time")
+	wantVerdict(t, inFormat(t, 2, text), keepsOneKey(true), "violated same-outcome", "came and went 1 time")
+}
+
 func TestAnObjectThatIsBroughtBackComesFirst(t *testing.T) {
 	const text = "controllers: [c]\nobjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: m}, data: {a: b}}, {apiVersion: v1, kind: ServiceAccount, metadata: {name: old}}]\n" +
 		"checks: [same-outcome]\nsteps: [{delete: serviceaccount/old}]\n" +
