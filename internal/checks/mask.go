@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/replay"
 )
@@ -33,17 +35,25 @@ func (m masker) learn(one *lifetime) {
 	if one.group.generated {
 		m.aliases[one.ref.Name] = one.group.ref.Name
 	}
-	if one.ref.Resource != "pods" && one.ref.Resource != "services" {
-		return
-	}
-	for _, section := range []string{"spec", "status"} {
-		fields, _ := one.last.Fields()[section].(map[string]any)
-		for _, name := range []string{"podIP", "hostIP", "clusterIP"} {
-			if address, _ := fields[name].(string); address != "" && address != "None" {
-				m.aliases[address] = "<ip>"
-			}
+	for _, address := range addressesOf(one) {
+		if address != "" && address != corev1.ClusterIPNone {
+			m.aliases[address] = "<ip>"
 		}
 	}
+}
+
+func addressesOf(one *lifetime) []string {
+	switch one.ref.Resource {
+	case "pods":
+		if pod, err := replay.As[corev1.Pod](one.last); err == nil {
+			return []string{pod.Status.PodIP, pod.Status.HostIP}
+		}
+	case "services":
+		if service, err := replay.As[corev1.Service](one.last); err == nil {
+			return []string{service.Spec.ClusterIP}
+		}
+	}
+	return nil
 }
 
 func (m masker) text(text string) string {
