@@ -221,7 +221,7 @@ func (t *jobTurn) manage() error {
 	}
 	want, burst := t.wanted(len(active)), actor.BurstAmong(len(active))
 	if len(active) > want {
-		surplus = append(surplus, leastMissed(active, len(active)-want, nil, t.Now())...)
+		surplus = append(surplus, candidatesAmong(active).leastMissed(len(active)-want, nil, t.Now())...)
 	}
 	if len(surplus) > 0 {
 		return t.remove(surplus[:min(len(surplus), burst)])

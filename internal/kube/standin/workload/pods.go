@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/fnv"
 	"maps"
-	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -85,59 +84,4 @@ func count(holds bool) int32 {
 		return 1
 	}
 	return 0
-}
-
-// leastMissed returns the n active pods to delete first, in that order. crowding counts related pods by node.
-func leastMissed(pods []*corev1.Pod, n int, crowding map[string]int, now time.Time) []*corev1.Pod {
-	type ranked struct {
-		pod  *corev1.Pod
-		rank [8]int64
-	}
-	// The real controllers break ties by chance. Going by node first keeps the choice free of generated names.
-	compare := func(a, b ranked) int {
-		if order := slices.Compare(a.rank[:], b.rank[:]); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(b.pod.Spec.NodeName, a.pod.Spec.NodeName), cmp.Compare(a.pod.Name, b.pod.Name))
-	}
-	// A rollout asks for a pod or two at a time, so only the best so far are kept and sorted.
-	var best []ranked
-	trim := func() {
-		slices.SortFunc(best, compare)
-		best = best[:min(n, len(best))]
-	}
-	for _, pod := range pods {
-		if !actor.Active(pod) {
-			continue
-		}
-		if best = append(best, ranked{pod, deletionRank(pod, crowding, now)}); len(best) >= 2*n {
-			trim()
-		}
-	}
-	trim()
-	chosen := make([]*corev1.Pod, len(best))
-	for i := range best {
-		chosen[i] = best[i].pod
-	}
-	return chosen
-}
-
-// deletionRank is lower for a pod that is missed less.
-func deletionRank(pod *corev1.Pod, crowding map[string]int, now time.Time) [8]int64 {
-	// Ages count only by their order of magnitude.
-	age := func(t time.Time) int64 { return int64(bits.Len64(uint64(max(now.Sub(t), 0)))) }
-	var cost int64
-	if text, ok := pod.Annotations[corev1.PodDeletionCost]; ok {
-		cost, _ = strconv.ParseInt(text, 10, 32)
-	}
-	var restarts int32
-	for i := range pod.Status.ContainerStatuses {
-		restarts = max(restarts, pod.Status.ContainerStatuses[i].RestartCount)
-	}
-	return [...]int64{
-		int64(count(pod.Spec.NodeName != "")),
-		int64(slices.Index([]corev1.PodPhase{corev1.PodUnknown, corev1.PodRunning}, pod.Status.Phase)),
-		int64(count(actor.Ready(pod))), cost, -int64(crowding[pod.Spec.NodeName]),
-		age(readySince(pod)), -int64(restarts), age(pod.CreationTimestamp.Time),
-	}
 }

@@ -20,6 +20,8 @@ type ReplicaSets struct {
 	families[replicas]
 	// siblings holds the ReplicaSets that share a controller.
 	siblings actor.Groups[types.UID, types.UID]
+	// candidates are kept up for a ReplicaSet from when it, or a sibling, first shrinks.
+	candidates map[types.UID]candidates
 }
 
 // replicas is a running count of a ReplicaSet's active pods.
@@ -35,7 +37,7 @@ type replicas struct {
 
 // NewReplicaSets returns the stand-in.
 func NewReplicaSets(client actor.Client) *ReplicaSets {
-	return &ReplicaSets{families: newFamilies[replicas](client)}
+	return &ReplicaSets{families: newFamilies[replicas](client), candidates: map[types.UID]candidates{}}
 }
 
 // Observe implements [actor.Actor].
@@ -45,8 +47,18 @@ func (r *ReplicaSets) Observe(change apiserver.Change) {
 		r.observeOwner(change)
 		from, to := controllers(change)
 		r.siblings.Move(change.New.GetUID(), from, to)
+		if change.Deleted {
+			delete(r.candidates, change.New.GetUID())
+		}
 	case actor.Pods:
 		before, after := actor.Sides[*corev1.Pod](change)
+		from, to := controllers(change)
+		if known := r.candidates[from]; known != nil {
+			known.remove(before)
+		}
+		if known := r.candidates[to]; known != nil {
+			known.add(after)
+		}
 		was, is := r.observePod(before, after)
 		if was != nil {
 			was.state.count(before, -1)
@@ -124,13 +136,11 @@ func (r *ReplicaSets) shrink(set *appsv1.ReplicaSet, s *replicas, surplus int) e
 	}
 	burst := min(surplus, actor.Burst)
 	if len(s.doomed) != surplus || slices.ContainsFunc(s.doomed[:burst], stale) {
-		crowding := map[string]int{}
+		var related []candidates
 		for sibling := range r.siblings[actor.ControllerUID(set)] {
-			for _, pod := range r.Pods.OwnedUnordered(sibling) {
-				crowding[pod.Spec.NodeName] += int(count(actor.Active(pod)))
-			}
+			related = append(related, r.candidatesOf(sibling))
 		}
-		s.doomed = leastMissed(r.Pods.OwnedUnordered(set.UID), surplus, crowding, r.Now())
+		s.doomed = r.candidatesOf(set.UID).leastMissed(surplus, related, r.Now())
 	}
 	for range burst {
 		if err := deletePod(r.Client, s.doomed[0]); err != nil {
@@ -139,6 +149,13 @@ func (r *ReplicaSets) shrink(set *appsv1.ReplicaSet, s *replicas, surplus int) e
 		s.doomed = s.doomed[1:]
 	}
 	return nil
+}
+
+func (r *ReplicaSets) candidatesOf(set types.UID) candidates {
+	if r.candidates[set] == nil {
+		r.candidates[set] = candidatesAmong(r.Pods.OwnedUnordered(set))
+	}
+	return r.candidates[set]
 }
 
 func (r *ReplicaSets) report(set *appsv1.ReplicaSet, f *family[replicas], reason string, failure error) error {
