@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
@@ -28,6 +28,7 @@ type decodedBody struct {
 // appliedBodies saves reading YAML twice for each apply. A controller sends the same few in every reconcile.
 var appliedBodies = crd.NewCache[string, decodedBody]()
 
+// readApplied returns the body of an apply, which other requests share.
 func (c *call) readApplied() (*unstructured.Unstructured, error) {
 	body, err := appliedBodies.Get(string(c.req.Patch), func() (decodedBody, error) {
 		body := decodedBody{fields: map[string]any{}, strict: yaml.UnmarshalStrict(c.req.Patch, &map[string]any{})}
@@ -40,7 +41,7 @@ func (c *call) readApplied() (*unstructured.Unstructured, error) {
 	if body.strict != nil && c.judgeFields([]error{body.strict}) {
 		return nil, badRequest("error strict decoding YAML: %v", body.strict)
 	}
-	return &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body.fields)}, nil
+	return &unstructured.Unstructured{Object: body.fields}, nil
 }
 
 // apply sets p.obj to the result of a server-side apply.
@@ -53,16 +54,12 @@ func (c *call) apply(p *proposal) error {
 }
 
 func (c *call) applyObject(p *proposal, applied *unstructured.Unstructured) error {
-	live := deepCopy(p.old) // The result shares with it.
+	live := shallowCopy(p.old)
 	if len(p.writes) > 0 {
 		p.owners = c.replay(p.writes)
 		live.SetManagedFields(p.owners)
 	}
-	manager, err := c.fieldManager(c.kind, c.req.Subresource)
-	if err != nil {
-		return err
-	}
-	result, err := manager.Apply(live, applied, c.req.FieldManager, c.req.Force != nil && *c.req.Force)
+	result, err := c.rememberedMerge(live, applied)
 	if conflict, ok := errors.AsType[*apierrors.StatusError](err); ok && conflict.ErrStatus.Details != nil {
 		// The library lists the managers in map order.
 		slices.SortStableFunc(conflict.ErrStatus.Details.Causes, func(a, b metav1.StatusCause) int { return strings.Compare(a.Message, b.Message) })
@@ -70,13 +67,26 @@ func (c *call) applyObject(p *proposal, applied *unstructured.Unstructured) erro
 	if err != nil {
 		return err
 	}
-	p.obj, p.writes = result.(kinds.Object), nil
+	p.obj, p.writes = result, nil
 	p.obj.GetObjectKind().SetGroupVersionKind(c.kind.GVK)
 	p.obj.SetManagedFields(restamp(p.obj.GetManagedFields(), c.now(), live.GetManagedFields()))
 	if custom, ok := p.obj.(*unstructured.Unstructured); ok {
 		_, err = c.prune(custom)
 	}
 	return err
+}
+
+// merge has the field manager apply a body to an object. Neither is changed, nor shared with the result.
+func (c *call) merge(live kinds.Object, applied *unstructured.Unstructured) (kinds.Object, error) {
+	manager, err := c.fieldManager(c.kind, c.req.Subresource)
+	if err != nil {
+		return nil, err
+	}
+	result, err := manager.Apply(deepCopy(live), applied.DeepCopy(), c.req.FieldManager, ptr.Deref(c.req.Force, false))
+	if err != nil {
+		return nil, err
+	}
+	return result.(kinds.Object), nil
 }
 
 // applyScale applies a Scale's replicas to the object, which leaves their new ownership in p.obj, and returns the new Scale.

@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
 const managers = ".metadata.managedFields[*].manager"
@@ -72,6 +75,58 @@ func TestLazyManagedFieldsEqualEagerOnes(t *testing.T) {
 		}
 		if lazy, eager := outcome(Options{}), outcome(Options{ManagedFields: true}); lazy != eager {
 			t.Errorf("seed %d:\nlazy  %s\neager %s", seed, lazy, eager)
+		}
+	}
+}
+
+func TestWritesOfASpecAndItsStatusMayPassEachOther(t *testing.T) {
+	outcome := func(options Options) string {
+		c := newClusterWith(t, options)
+		c.create("deploy", deployment("name: web", ""), as("maker")).ok()
+		for i := range 4 * maxWrites {
+			c.clock = c.clock.Add(time.Second)
+			c.merge("deploy/web", fmt.Sprintf("{metadata: {annotations: {a%d: x}}, spec: {replicas: %d}}", i/50, i+2), as("sizer")).ok()
+			c.merge("deploy/web/status", fmt.Sprintf("{metadata: {annotations: {s%d: x}}, status: {replicas: %d}}", i/70, i+1), as("counter")).ok()
+		}
+		if writes := c.tables["deployments.apps"].entries[objectKey{"default", "web"}].writes; len(writes) > 0 && writes[0].earlier != nil {
+			t.Error("the record had to be worked out")
+		}
+		return c.applyAs("ops", "deploy/web", deployment("name: web", "")).field(".metadata.managedFields")
+	}
+	if lazy, eager := outcome(Options{}), outcome(Options{ManagedFields: true}); lazy != eager {
+		t.Errorf("lazy  %s\neager %s", lazy, eager)
+	}
+}
+
+// Both clusters go through the same history, so the second finds every merge remembered, from other times and versions.
+func TestARememberedMergeEqualsAFreshOne(t *testing.T) {
+	bodies := []string{
+		deployment("name: web", ""), deployment("name: web, labels: {a: b}", "replicas: 2"),
+		deployment("name: web, creationTimestamp: null", "replicas: 3"), deployment(`name: web, resourceVersion: "1"`, ""),
+	}
+	for seed := range int64(2) {
+		random, c := rand.New(rand.NewPCG(0, 0)), newClusterWith(t, Options{Seed: seed, ManagedFields: true})
+		c.create("deploy", deployment("name: web", ""), as("maker")).ok()
+		for i := range 60 {
+			c.clock = c.clock.Add(time.Duration(seed+1) * time.Minute)
+			c.merge("deploy/web/status", fmt.Sprintf("{status: {replicas: %d}}", i+int(seed))).ok()
+			body, manager := bodies[random.IntN(len(bodies))], fmt.Sprint("m", random.IntN(2))
+			req := &Request{Patch: []byte(body), FieldManager: manager, Force: new(true)}
+			call, live := c.newCall(c.Kinds().Named("deploy"), req, &Response{}), c.Get("deployments.apps", "default", "web")
+			applied := &unstructured.Unstructured{Object: parse(t, body)}
+			var results []string
+			for _, merge := range []func(kinds.Object, *unstructured.Unstructured) (kinds.Object, error){call.merge, call.rememberedMerge} {
+				obj, err := merge(live, applied)
+				if err != nil {
+					t.Fatal(err)
+				}
+				obj.SetManagedFields(restamp(obj.GetManagedFields(), c.now(), live.GetManagedFields()))
+				results = append(results, encode(obj))
+			}
+			if results[0] != results[1] {
+				t.Fatalf("apply %d of %s:\nfresh      %s\nremembered %s", i, body, results[0], results[1])
+			}
+			c.applyAs(manager, "deploy/web", body, force)
 		}
 	}
 }

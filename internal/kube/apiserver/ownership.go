@@ -3,6 +3,8 @@ package apiserver
 import (
 	"bytes"
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -101,9 +103,8 @@ func (c *call) makeRoom(writes []write) []write {
 	short := make([]write, 1, maxWrites)
 	short[0] = writes[0]
 	for _, w := range writes[1:] {
-		last := &short[len(short)-1]
-		if last.live != nil && last.kind == w.kind && last.subresource == w.subresource && last.manager == w.manager {
-			last.sent, last.time = w.sent, w.time
+		if earlier := joinable(short, w); earlier != nil {
+			earlier.sent, earlier.time = w.sent, w.time
 		} else {
 			short = append(short, w)
 		}
@@ -113,6 +114,33 @@ func (c *call) makeRoom(writes []write) []write {
 		short = slices.Delete(short, 0, excess)
 	}
 	return short
+}
+
+// joinable returns the write that w continues, or nil. A spec and a status have different owners, so their writes
+// may pass each other, as those of a ReplicaSet in a rollout do, as long as neither touches the metadata.
+func joinable(writes []write, w write) *write {
+	continues := func(earlier *write) bool {
+		return earlier.live != nil && earlier.kind == w.kind && earlier.subresource == w.subresource && earlier.manager == w.manager
+	}
+	last := &writes[len(writes)-1]
+	if continues(last) {
+		return last
+	}
+	// A custom kind may have more than a spec beside its status.
+	if len(writes) < 2 || last.kind != w.kind || w.kind.Custom || last.subresource+w.subresource != "status" {
+		return nil
+	}
+	earlier := &writes[len(writes)-2]
+	if !continues(earlier) || !sameMetadata(w.live, w.sent) || !sameMetadata(last.live, last.sent) {
+		return nil
+	}
+	return earlier
+}
+
+// sameMetadata compares the parts that a manager can own.
+func sameMetadata(a, b kinds.Object) bool {
+	return maps.Equal(a.GetLabels(), b.GetLabels()) && maps.Equal(a.GetAnnotations(), b.GetAnnotations()) &&
+		slices.Equal(a.GetFinalizers(), b.GetFinalizers()) && reflect.DeepEqual(a.GetOwnerReferences(), b.GetOwnerReferences())
 }
 
 // replay works out the managedFields that a record stands for.
