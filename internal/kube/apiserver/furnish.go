@@ -11,12 +11,9 @@ func (s *Server) Furnish(manager string, objects []kinds.Object) ([]Change, erro
 		if c.table.entries[c.key] != nil {
 			continue
 		}
-		if c.req = req; s.options.ManagedFields {
-			if _, err := c.trackCreate(obj); err != nil {
-				return nil, err
-			}
+		if err := c.placeAs(req, obj); err != nil {
+			return nil, err
 		}
-		c.place(obj)
 	}
 	return out.Changes, nil
 }

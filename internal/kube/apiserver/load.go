@@ -87,12 +87,9 @@ func (s *Server) Load(manifests []map[string]any) ([]Change, error) {
 			if class, ok := own.(*schedulingv1.PriorityClass); ok && s.options.NoDescriptions {
 				class.Description = ""
 			}
-			if c.req = standardRequest; s.options.ManagedFields {
-				if _, err := c.trackCreate(own); err != nil {
-					return nil, err
-				}
+			if err := c.placeAs(standardRequest, own); err != nil {
+				return nil, err
 			}
-			c.place(own)
 		}
 	}
 	for _, i := range loadOrder(manifests) {
@@ -233,6 +230,17 @@ func (c *call) admitLoaded(obj kinds.Object) error {
 func (c *call) placeOnce(stored kinds.Object) error {
 	if c.table.entries[keyOf(stored)] != nil {
 		return apierrors.NewAlreadyExists(c.resource(), stored.GetName())
+	}
+	c.place(stored)
+	return nil
+}
+
+// placeAs stores an object that the request's field manager has made.
+func (c *call) placeAs(req *Request, stored kinds.Object) error {
+	if c.req = req; c.options.ManagedFields {
+		if _, err := c.trackCreate(stored); err != nil {
+			return err
+		}
 	}
 	c.place(stored)
 	return nil

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
@@ -26,12 +26,10 @@ var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 // noReplicas stands in a custom object's Scale, during an update, for a replicas field that it lacks.
 const noReplicas = math.MinInt32
 
-func pathOf(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }
-
 // replicasPath is where the kind keeps the number that its Scale sets.
 func (c *call) replicasPath() []string {
 	if version := c.customVersion(); version != nil {
-		return pathOf(version.Scale.SpecReplicasPath)
+		return crd.Path(version.Scale.SpecReplicasPath)
 	}
 	return []string{"spec", "replicas"}
 }
@@ -68,13 +66,13 @@ func (c *call) scaleOrBlank(obj kinds.Object) (*autoscalingv1.Scale, error) {
 			return nil, errNoSuchPath // An earlier definition had the subresource.
 		}
 		wanted = ptr.To[int32](noReplicas)
-		if replicas, found, _ := unstructured.NestedInt64(obj.Object, pathOf(paths.SpecReplicasPath)...); found {
+		if replicas, found, _ := unstructured.NestedInt64(obj.Object, crd.Path(paths.SpecReplicasPath)...); found {
 			*wanted = int32(replicas)
 		}
-		replicas, _, _ := unstructured.NestedInt64(obj.Object, pathOf(paths.StatusReplicasPath)...)
+		replicas, _, _ := unstructured.NestedInt64(obj.Object, crd.Path(paths.StatusReplicasPath)...)
 		scale.Status.Replicas = int32(replicas)
 		if paths.LabelSelectorPath != nil {
-			scale.Status.Selector, _, _ = unstructured.NestedString(obj.Object, pathOf(*paths.LabelSelectorPath)...)
+			scale.Status.Selector, _, _ = unstructured.NestedString(obj.Object, crd.Path(*paths.LabelSelectorPath)...)
 		}
 	}
 	scale.Spec.Replicas = ptr.Deref(wanted, 0)

@@ -143,12 +143,14 @@ func (d *Definition) deprecation(spec *apiextensionsv1.CustomResourceDefinitionV
 	return warning
 }
 
+// Path splits a definition's path to a field, such as ".spec.replicas".
+func Path(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }
+
 func selectable(fields []apiextensionsv1.SelectableField) map[string]func(kinds.Object) string {
 	getters := map[string]func(kinds.Object) string{}
 	for _, selected := range fields {
-		name := strings.TrimPrefix(selected.JSONPath, ".")
-		path := strings.Split(name, ".")
-		getters[name] = func(obj kinds.Object) string {
+		path := Path(selected.JSONPath)
+		getters[strings.Join(path, ".")] = func(obj kinds.Object) string {
 			if value, _, _ := unstructured.NestedFieldNoCopy(content(obj), path...); value != nil {
 				return fmt.Sprint(value)
 			}

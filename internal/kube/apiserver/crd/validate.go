@@ -167,13 +167,12 @@ func (v *Version) checkScale(fields map[string]any, spec bool) (errs field.Error
 	if v.Scale == nil {
 		return nil
 	}
-	steps := func(path string) []string { return strings.Split(strings.TrimPrefix(path, "."), ".") }
 	paths := []string{v.Scale.SpecReplicasPath, v.Scale.StatusReplicasPath}
 	if !spec {
 		paths = paths[1:]
 	}
 	for _, path := range paths {
-		switch replicas, _, err := unstructured.NestedInt64(fields, steps(path)...); {
+		switch replicas, _, err := unstructured.NestedInt64(fields, Path(path)...); {
 		case err != nil:
 			errs = append(errs, field.Invalid(field.NewPath(path), replicas, err.Error()))
 		case replicas < 0:
@@ -183,7 +182,7 @@ func (v *Version) checkScale(fields map[string]any, spec bool) (errs field.Error
 		}
 	}
 	if path := v.Scale.LabelSelectorPath; path != nil {
-		if selector, _, err := unstructured.NestedString(fields, steps(*path)...); err != nil {
+		if selector, _, err := unstructured.NestedString(fields, Path(*path)...); err != nil {
 			errs = append(errs, field.Invalid(field.NewPath(*path), selector, err.Error()))
 		}
 	}
