@@ -44,8 +44,8 @@ func lacking(user *rbac.User, action rbac.Action, refusal *apierrors.StatusError
 
 // RBAC returns the roles and bindings in force.
 func (s *Server) RBAC() rbac.Policy {
-	return rbac.Policy{Store: s, Implied: !s.storesDefaultRoles, Unaggregated: s.storesDefaultRoles &&
-		s.options.NoControllers}
+	stored := s.storesDefaultRoles
+	return rbac.Policy{Store: s, Implied: !stored, Unaggregated: stored && s.options.NoControllers}
 }
 
 // Authorize returns the refusal of an action that [Server.Do] is not asked to carry out, or nil.

@@ -76,7 +76,8 @@ type Response struct {
 	Changes []Change
 	// Takes is how long a real server would retry inside the request before it answers.
 	Takes time.Duration
-	// NotModelled says what the simulator lacks, if a real server would have answered. Code is then 501.
+	// NotModelled says what the simulator lacks, if a real server would have answered.
+	// Code is then 501, or 500 for a webhook under [Options.NoControllers].
 	NotModelled string
 	// Missing is set if the request was refused for want of a permission, unless it was made as someone else.
 	Missing *Missing

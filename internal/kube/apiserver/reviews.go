@@ -105,8 +105,8 @@ func (c *call) validateAccessReview(meta metav1.ObjectMeta, spec authorizationv1
 		"cannot be specified in combination with resourceAttributes")
 	refuse(resource == nil && path == nil, "spec.resourceAttributes", path,
 		"exactly one of nonResourceAttributes or resourceAttributes must be specified")
-	refuse(needsUser && spec.User == "" &&
-		len(spec.Groups) == 0, "spec.user", spec.User, "at least one of user or group must be specified")
+	refuse(needsUser && spec.User == "" && len(spec.Groups) == 0, "spec.user", spec.User,
+		"at least one of user or group must be specified")
 	empty := equality.Semantic.DeepEqual(meta,
 		metav1.ObjectMeta{Namespace: c.key.namespace, ManagedFields: meta.ManagedFields})
 	if !c.kind.Namespaced {

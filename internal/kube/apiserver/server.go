@@ -64,7 +64,8 @@ type Options struct {
 	OwnerReferencePermissions bool
 	// AdminToken, if set, is the administrator's. Every request must then have it, or one that the server issued.
 	AdminToken string
-	// NoControllers leaves aggregated ClusterRoles as they are stored, like a real server on its own.
+	// NoControllers makes it a real server on its own: aggregated ClusterRoles stay as they are stored,
+	// and a webhook that nothing serves is down.
 	NoControllers bool
 	// NoQuotaController makes a write that a ResourceQuota counts not modelled, since nothing keeps count.
 	NoQuotaController bool

@@ -2,10 +2,11 @@ package crd
 
 import "k8s.io/utils/lru"
 
-// cacheSize is above the number of definitions in a scenario, or of writes to one kind in a small run. It bounds what a long search keeps.
+// cacheSize is above the number of definitions in a scenario, or of writes to one kind in a small run.
+// It bounds what a long search keeps.
 const cacheSize = 256
 
-// Cache remembers work on definitions across runs. It is safe for concurrent use.
+// Cache remembers work across runs. It is safe for concurrent use.
 type Cache[K comparable, V any] struct{ recent *lru.Cache }
 
 // NewCache returns an empty cache.

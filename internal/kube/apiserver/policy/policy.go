@@ -50,8 +50,8 @@ type fault struct {
 // note keeps the error, if any, of an expression that is the named field of item i of a list.
 func (f *faults) note(result cel.CompilationResult, list string, i int, name string) cel.CompilationResult {
 	// An empty expression is reported as missing, with the object's other fields.
-	if expression := strings.TrimSpace(result.ExpressionAccessor.GetExpression()); result.Error != nil &&
-		expression != "" {
+	expression := strings.TrimSpace(result.ExpressionAccessor.GetExpression())
+	if result.Error != nil && expression != "" {
 		at := func(root *field.Path) *field.Path { return root.Child(list).Index(i).Child(name) }
 		*f = append(*f, fault{at, expression, result.Error.Detail})
 	}
