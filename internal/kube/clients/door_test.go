@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +12,7 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 )
 
-// backend is a server that keeps what it was asked, and lets a test answer in its place.
+// backend is a server that keeps what was reported as not modelled, and lets a test answer in its place.
 type backend struct {
 	*apiserver.Direct
 	before func(*apiserver.Request) *apiserver.Response
@@ -22,18 +21,14 @@ type backend struct {
 	unmodelled []string
 }
 
-const cluster = `
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}, automountServiceAccountToken: false}
-`
-
-func newBackend(tb testing.TB, more ...string) *backend {
+func newBackend(tb testing.TB, lists ...string) *backend {
 	var all []map[string]any
-	for _, text := range append([]string{cluster}, more...) {
+	for _, text := range lists {
 		var manifests []map[string]any
 		check(tb, yaml.Unmarshal([]byte(text), &manifests))
 		all = append(all, manifests...)
 	}
-	server := apiserver.New(apiserver.Options{Now: time.Now})
+	server := apiserver.New(apiserver.Options{})
 	_, err := server.Load(all)
 	check(tb, err)
 	return &backend{Direct: apiserver.NewDirect(server)}

@@ -80,21 +80,14 @@ func TestRandomnessFollowsTheSeedAndIsGivenBack(t *testing.T) {
 		name, id, password string
 	}
 	draw := func() drawn { return drawn{rand.Int63(), utilrand.String(12), uuid.NewString(), cryptorand.Text()} }
-	drawWith := func(seed int64) (d drawn) {
-		Run(start, Settings{Seed: seed}, func(*Bubble) {
-			NewOwner("web", seed).Mark(nil)
-			d = draw()
-		})
-		return d
-	}
 	allDiffer := func(a, b drawn) bool {
 		return a.number != b.number && a.name != b.name && a.id != b.id && a.password != b.password
 	}
 	debug := os.Getenv("GODEBUG")
-	first, afterFirst := drawWith(1), draw()
-	second, afterSecond := drawWith(1), draw()
-	if first != second || !allDiffer(first, drawWith(2)) {
-		t.Errorf("seed 1 gave %v and %v, and seed 2 gave %v", first, second, drawWith(2))
+	first, afterFirst := inRun(1, draw), draw()
+	second, afterSecond := inRun(1, draw), draw()
+	if first != second || !allDiffer(first, inRun(2, draw)) {
+		t.Errorf("seed 1 gave %v and %v, and seed 2 gave %v", first, second, inRun(2, draw))
 	}
 	if !allDiffer(afterFirst, afterSecond) || os.Getenv("GODEBUG") != debug {
 		t.Errorf("after the runs: drew %v and %v, GODEBUG=%q", afterFirst, afterSecond, os.Getenv("GODEBUG"))
