@@ -45,9 +45,7 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 	sc.Objects = without(base.Objects, t.Without.Objects)
 	sc.Controllers = without(base.Controllers, t.Without.Controllers)
 	sc.Invariants = without(base.Invariants, t.Without.Invariants)
-	sc.Checks = slices.DeleteFunc(slices.Clone(base.Checks), func(c scenarios.Check) bool {
-		return !c.Off && len(c.Waive) == 0 && slices.Contains(checks.Exploring(), c.Name)
-	})
+	sc.Checks = slices.DeleteFunc(slices.Clone(base.Checks), switchesOn)
 	for _, name := range t.Checks {
 		check := scenarios.Check{Name: name}
 		for _, written := range base.Checks {
@@ -57,7 +55,19 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 		}
 		sc.Checks = append(sc.Checks, check)
 	}
+	// A check that is on without being named, by default or with another, keeps its level too.
+	for _, written := range base.Checks {
+		dropped := switchesOn(written) && !slices.Contains(t.Checks, written.Name)
+		if dropped && written.Level != "" && checks.On(&sc, written.Name) {
+			sc.Checks = append(sc.Checks, written)
+		}
+	}
 	return &sc
+}
+
+// switchesOn reports whether an entry switches an exploring check on, which is for the trial to decide.
+func switchesOn(c scenarios.Check) bool {
+	return !c.Off && len(c.Waive) == 0 && slices.Contains(checks.Exploring(), c.Name)
 }
 
 // exploringChecks lists the checks that a search switches on: all that the scenario does not switch off.
