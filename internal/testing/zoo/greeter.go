@@ -11,9 +11,10 @@ import (
 	"github.com/reconsim/reconsim/sim"
 )
 
-// greeters plays the pods of the app "greeter". Each takes a message over HTTP, and serves it once it is told to reload.
+// greeters plays the pods of every app, since a search makes apps of other names.
+// Each takes a message over HTTP, and serves it once it is told to reload.
 var greeters = sim.Network(func(servers sim.Servers) {
-	servers.Pods("app=greeter", func(*corev1.Pod) sim.Server {
+	servers.Pods("app", func(*corev1.Pod) sim.Server {
 		staged, serving := "unset", "unset"
 		admin := http.NewServeMux()
 		admin.HandleFunc("PUT /message", func(w http.ResponseWriter, r *http.Request) {
