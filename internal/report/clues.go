@@ -104,17 +104,45 @@ func (h *history) lastCall(finding replay.Finding) []clue {
 			step = event
 		}
 	}
-	switch {
-	case last == nil:
+	if last == nil {
 		return nil
-	case unlocated:
-		return []clue{clueAt(last, "%s is the last call of the reconcile below whose line is known.", about(last))}
-	case len(cited) > 0:
-		return []clue{clueAt(last, "%s is the last call of the reconcile below.", about(last))}
-	case step != nil:
-		return []clue{clueAt(last, "%s is the last call from the controller's code. None follows the step at #%d.", about(last), step.Seq)}
 	}
-	return []clue{clueAt(last, "%s is the last call from the controller's code.", about(last))}
+	where := "from the controller's code."
+	switch {
+	case unlocated:
+		where = "of the reconcile below whose line is known."
+	case len(cited) > 0:
+		where = "of the reconcile below."
+	case step != nil:
+		where += fmt.Sprintf(" None follows the step at #%d.", step.Seq)
+	}
+	calls := slices.DeleteFunc(h.sortedWith(last), func(e *replay.Event) bool {
+		return len(cited) > 0 && !cited[e.Pass] || kinds.Incidental(e.Call.Ref.Resource)
+	})
+	rank := "the last call"
+	if len(calls) > 1 {
+		rank = "among the last calls"
+	}
+	var clues []clue
+	for _, call := range calls {
+		if located(call) {
+			clues = append(clues, clueAt(call, "%s is %s %s", about(call), rank, where))
+		}
+	}
+	return clues
+}
+
+// sortedWith returns a call, and those logged before it that may have been made after it: a controller's cached
+// reads of one instant are logged sorted, and not as they were made.
+func (h *history) sortedWith(call *replay.Event) []*replay.Event {
+	calls := []*replay.Event{call}
+	for _, event := range slices.Backward(h.upTo(call.Seq - 1)) {
+		if call.Type != replay.Read || event.Type != replay.Read || event.At != call.At || event.Actor != call.Actor {
+			break
+		}
+		calls = append(calls, event)
+	}
+	return calls
 }
 
 // inStack finds the line of a panic or of a leaked goroutine.

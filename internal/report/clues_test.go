@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,6 +108,64 @@ func TestOnlyAnErrorThatWasDroppedIsCalledSo(t *testing.T) {
 	log, _ = labeller(t, refusedOnce+"steps: [settle, {expect: {object: configmap/b}}]", returned)
 	if text := textOf(log); strings.Contains(text, "dropped") || !strings.Contains(text, source+":\n    the fault struck") {
 		t.Error(text)
+	}
+}
+
+func TestCachedReadsOfOneInstantAreNotGivenAnOrder(t *testing.T) {
+	scenario, err := scenarios.Parse([]byte(`
+version: 2
+controllers: [c]
+objects: [{apiVersion: v1, kind: Node, metadata: {name: a}}]
+`), "s.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct {
+		// live has the get go to the server, which puts it in order.
+		live bool
+		want []string
+	}{
+		{false, []string{
+			"list services (cached) is among the last calls", "get configmap/a (cached) is among the last calls",
+		}},
+		{true, []string{"get configmap/a is the last call"}},
+	} {
+		log := sim.Run(t, scenario, sim.Manager("c", func(mgr ctrl.Manager) error {
+			var reader client.Reader = mgr.GetClient()
+			if test.live {
+				reader = mgr.GetAPIReader()
+			}
+			// The log has the cached get before the list.
+			sync := reconcile.Func(func(ctx context.Context, r ctrl.Request) (ctrl.Result, error) {
+				if err := mgr.GetClient().List(ctx, &corev1.ServiceList{}); err != nil {
+					return ctrl.Result{}, err
+				}
+				key := client.ObjectKey{Namespace: "default", Name: r.Name}
+				return ctrl.Result{}, reader.Get(ctx, key, &corev1.ConfigMap{})
+			})
+			return ctrl.NewControllerManagedBy(mgr).For(&corev1.Node{}).Complete(sync)
+		})).Log()
+		var end *replay.Event
+		for _, event := range log.Events {
+			if event.Type == replay.Ended {
+				end = event
+			}
+		}
+		for where, evidence := range map[string][]int{
+			" of the reconcile below.":     {end.Seq},
+			" from the controller's code.": nil,
+		} {
+			finding := replay.Finding{Outcome: replay.Warned, Name: "undone", Event: end.Seq, Evidence: evidence}
+			verdict := &replay.Verdict{Outcome: replay.Passed, Warnings: []replay.Finding{finding}}
+			var got []string
+			for _, pointer := range report.NewResult(log, report.Options{Verdict: verdict}).Warnings[0].Code {
+				text := regexp.MustCompile(` \(#\d+\)`).ReplaceAllString(pointer.Text, "")
+				got = append(got, strings.TrimSuffix(text, where))
+			}
+			if !slices.Equal(got, test.want) {
+				t.Errorf("got %q, want %q%s", got, test.want, where)
+			}
+		}
 	}
 }
 
