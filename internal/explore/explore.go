@@ -124,7 +124,7 @@ type Failure struct {
 	Finding replay.Finding `json:"finding"`
 	// Code says where in the controller to look.
 	Code []report.Pointer `json:"code,omitempty"`
-	// Changes says how its history differs from the scenario's.
+	// Changes says how its history differed from the scenario's when it was found.
 	Changes []string `json:"changes,omitempty"`
 	// Also holds other ways in which the same cause showed.
 	Also []replay.Finding `json:"also,omitempty"`

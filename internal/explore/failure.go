@@ -203,6 +203,9 @@ func (s *search) close(ctx context.Context, q *inquiry) error {
 			repeats = q.repeats
 		}
 		q.Finding.Details, q.byChance = slices.Concat(q.Finding.Details, repeats.Account()), repeats.Divergence != nil
+		if sizeOf(sc) != q.Found || t.World != q.trial.World {
+			q.Changes = asFound(q.Changes)
+		}
 		var faultFree *replay.Log
 		if t.Schedule, t.Checks = nil, nil; q.departed && blames(q.Finding) {
 			if faultFree, err = s.logged(ctx, t); err != nil {
@@ -213,6 +216,17 @@ func (s *search) close(ctx context.Context, q *inquiry) error {
 	}
 	repeats.Runs++
 	return s.unconfirmed(q.suspect, log, repeats)
+}
+
+const beforeShrinking = "before shrinking, "
+
+// asFound marks changes as those of the run that was found. Which of them shrinking has undone cannot be told,
+// since each variation rewrites the whole history. Each is marked, because a saved file gives each its own line.
+func asFound(changes []string) (marked []string) {
+	for _, change := range changes {
+		marked = append(marked, beforeShrinking+change)
+	}
+	return marked
 }
 
 // unconfirmed saves the first run whose failure did not come again. Others are only listed with it.

@@ -34,7 +34,9 @@ func (r *Result) Print(w io.Writer, colored bool, rerun func(file string) []stri
 		shown.Findings = slices.Clone(shown.Findings)
 		shown.Findings[0].Details = slices.Concat(failure.Finding.Details, r.account(failure))
 		if len(failure.Changes) > 0 {
-			shown.Findings[0].Message += "\nWhat the search changed: " + strings.Join(failure.Changes, "; then ") + "."
+			const then = "; then "
+			changes := strings.ReplaceAll(strings.Join(failure.Changes, then), then+beforeShrinking, then)
+			shown.Findings[0].Message += "\nWhat the search changed: " + changes + "."
 		}
 		shown.Text(w, colored)
 		fmt.Fprintln(w)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,7 +108,8 @@ func searchInputs(t *testing.T, executor explore.Executor, fields string) *explo
 func TestAScenarioPinsAFieldOrSuppliesItsValues(t *testing.T) {
 	executor := explore.InProcess(widgets(neverShrinks))
 	if text := printed(searchInputs(t, executor, "")); !strings.Contains(text, "FAIL widgets: same-as-fresh") ||
-		!strings.Contains(text, "What the search changed: spec.size was taken out.") || !strings.Contains(text, "fields varied: Widget spec.size") {
+		!strings.Contains(text, "What the search changed: before shrinking, spec.size was taken out.") ||
+		!strings.Contains(text, "fields varied: Widget spec.size") {
 		t.Error(text)
 	}
 	if result := searchInputs(t, executor, "{path: spec.size, pin: true}"); result.Outcome != replay.Passed || result.Reach.Varied != nil {
@@ -116,6 +118,30 @@ func TestAScenarioPinsAFieldOrSuppliesItsValues(t *testing.T) {
 	result := searchInputs(t, executor, "{path: spec.size, values: [5, 7]}")
 	if result.Outcome != replay.Passed || !slices.Equal(result.Reach.Varied, []string{"Widget spec.size"}) {
 		t.Error(printed(result))
+	}
+}
+
+func TestChangesThatShrinkingMayHaveUndoneAreToldAsFound(t *testing.T) {
+	// The twin's mere presence breaks it, so shrinking cuts the deletion that the variation tells of.
+	program := widgets(func(p *pass) error {
+		if p.widget.GetName() != "w" {
+			panic("a twin")
+		}
+		return p.makeConfig()
+	})
+	for shrinkTime, want := range map[time.Duration]string{
+		time.Minute:     "What the search changed: before shrinking, widget/w got a twin, which was then deleted.",
+		time.Nanosecond: "What the search changed: widget/w got a twin, which was then deleted.",
+	} {
+		options := explore.Options{FailFast: true, ShrinkTime: shrinkTime}
+		result := searchScenario(t, explore.InProcess(program), parse(t, oneWidget+"explore: {only: [twin]}"), options)
+		if len(result.Failures) != 1 {
+			t.Fatal(printed(result))
+		}
+		file, err := os.ReadFile(result.Failures[0].File)
+		if err != nil || !strings.Contains(string(file), want) || !strings.Contains(printed(result), want) {
+			t.Errorf("want %q (%v):\n%s\n%s", want, err, printed(result), file)
+		}
 	}
 }
 
