@@ -73,8 +73,7 @@ func (s *search) investigate(ctx context.Context) error {
 	return s.removeDrafts()
 }
 
-// blames reports whether a finding is a judgement of the controller, and not a lack of one.
-func blames(f replay.Finding) bool { return f.Outcome == replay.Violated || f.Outcome == replay.Warned }
+var blames = report.Blames
 
 // confirm makes a suspect's run again. It returns nil for one that did not come again, which it saves.
 func (s *search) confirm(ctx context.Context, one *suspect) (*inquiry, error) {

@@ -10,7 +10,7 @@ import (
 )
 
 // endStates judge where a run ended up, so one bug can fail any of them, in several places.
-var endStates = []string{checks.SameOutcome, checks.NoLostWakeup, checks.DeletionsFinish, "no-extra-churn", "expect"}
+var endStates = []string{checks.SameOutcome, checks.NoLostWakeup, checks.DeletionsFinish, checks.NoExtraChurn, "expect"}
 
 // roots says what brought a wrong end state about: the places that its departures strike, and
 // the injected errors that a reconciler dropped.

@@ -43,7 +43,7 @@ const maxClues = 3
 
 // clues says where in the controller to look, the likeliest line first. Each states only what the logs prove.
 func (h *history) clues(finding replay.Finding, faultFree *replay.Log) []clue {
-	if !blames(finding) {
+	if !Blames(finding) {
 		return nil
 	}
 	var cited []*replay.Event

@@ -21,7 +21,8 @@ const (
 	maxFields  = 3
 )
 
-func blames(finding replay.Finding) bool {
+// Blames reports whether a finding is a judgement of the controller, and not a lack of one.
+func Blames(finding replay.Finding) bool {
 	return finding.Outcome == replay.Violated || finding.Outcome == replay.Warned
 }
 
@@ -36,7 +37,7 @@ func (h *history) evidence(finding replay.Finding, clues []clue) []Row {
 	if len(seqs) == 0 && finding.Outcome != replay.Nondeterministic {
 		seqs = h.lastBefore(finding.Event, func(e *replay.Event) bool { return !bookkeeping(e) && !e.StandIn })
 	}
-	if blames(finding) {
+	if Blames(finding) {
 		seqs = h.withFaults(seqs, finding.Event, repeats)
 	}
 	for _, c := range clues {

@@ -72,7 +72,7 @@ func (r Repeats) Account() []string {
 // Breaks reports whether a verdict has a violation or a warning of that name.
 func Breaks(verdict replay.Verdict, name string) bool {
 	return slices.ContainsFunc(slices.Concat(verdict.Findings, verdict.Warnings), func(f replay.Finding) bool {
-		return f.Name == name && (f.Outcome == replay.Violated || f.Outcome == replay.Warned)
+		return f.Name == name && report.Blames(f)
 	})
 }
 
