@@ -1,12 +1,13 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/reconsim/reconsim/internal/text/words"
 )
 
 // difference is one place in which two values differ. A side that lacks it is not valid.
@@ -19,11 +20,11 @@ type difference struct {
 func (d difference) String() string {
 	switch {
 	case !d.old.IsValid():
-		return d.path + ": added " + compact(d.new.Interface())
+		return d.path + ": added " + words.JSON(d.new.Interface())
 	case !d.new.IsValid():
-		return d.path + ": removed " + compact(d.old.Interface())
+		return d.path + ": removed " + words.JSON(d.old.Interface())
 	}
-	return d.path + ": " + compact(d.old.Interface()) + " → " + compact(d.new.Interface())
+	return d.path + ": " + words.JSON(d.old.Interface()) + " → " + words.JSON(d.new.Interface())
 }
 
 // differences compares with go-cmp. Its own rendering spells out Go types and varies its spacing
@@ -71,22 +72,11 @@ func objectDiff(before, after map[string]any) []string {
 			continue
 		}
 		if d.old.IsValid() {
-			lines = append(lines, "- "+d.path+": "+compact(d.old.Interface()))
+			lines = append(lines, "- "+d.path+": "+words.JSON(d.old.Interface()))
 		}
 		if d.new.IsValid() {
-			lines = append(lines, "+ "+d.path+": "+compact(d.new.Interface()))
+			lines = append(lines, "+ "+d.path+": "+words.JSON(d.new.Interface()))
 		}
 	}
 	return lines
-}
-
-// compact writes a value of an object as JSON on one line.
-func compact(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return fmt.Sprint(value)
-	}
-	return strings.TrimSpace(text.String())
 }

@@ -142,7 +142,7 @@ func likelyCause(a, b *history, seq int) cause {
 	case x.At != y.At || x.Result != nil && y.Result != nil && x.Result.RequeueAfter != y.Result.RequeueAfter:
 		return timing
 	}
-	textA, textB := a.line(seq)+compact(a.content(seq)), b.line(seq)+compact(b.content(seq))
+	textA, textB := a.line(seq)+words.JSON(a.content(seq)), b.line(seq)+words.JSON(b.content(seq))
 	switch {
 	case textA == textB:
 		return value

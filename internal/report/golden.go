@@ -153,7 +153,7 @@ func (g *goldenSummary) fieldLines(path string, value any) []string {
 	case versionPattern.MatchString(path):
 		return []string{g.mask(path) + " = <version>"}
 	}
-	return []string{g.mask(path) + " = " + g.mask(compact(value))}
+	return []string{g.mask(path) + " = " + g.mask(words.JSON(value))}
 }
 
 // String merges the objects whose masked names are equal, and sorts everything.

@@ -3,6 +3,7 @@
 package words
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -46,6 +47,17 @@ func Shorten(text string, limit int) string {
 		}
 	}
 	return text
+}
+
+// JSON writes a value of an object as JSON on one line.
+func JSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSpace(text.String())
 }
 
 // Suggest gives `try "crash"` if an option is close to the word, and otherwise lists them all.
