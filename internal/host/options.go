@@ -79,7 +79,7 @@ func observeCache(options *manager.Options, env *Env) {
 		if seesAll {
 			wire := clients.WireOf(cacheOptions.HTTPClient)
 			source = func(stock toolscache.ListerWatcher, example runtime.Object) toolscache.ListerWatcher {
-				return clients.ShortenSource(env.backend, stock, example, wire)
+				return clients.ShortenSource(env.backend, stock, cacheOptions.Scheme, example, wire)
 			}
 		}
 		cacheOptions.NewInformer = informerMaker(cacheOptions, source)

@@ -17,7 +17,7 @@ import (
 // Client returns controller-runtime's fake client with every call intercepted and sent to the backend.
 // The scheme may gain types later.
 //
-// The common calls on built-in Go types go straight to the backend. The rest, which need JSON anyway,
+// The common calls on Go types go straight to the backend. The rest
 // go through controller-runtime's real client and [Transport], so they cannot differ from it.
 func Client(backend apiserver.Backend, scheme *runtime.Scheme) client.WithWatch {
 	overHTTP := sync.OnceValue(func() client.WithWatch {

@@ -186,5 +186,5 @@ func (d direct) watch(action clienttesting.Action) (watch.Interface, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newChannelWatch(context.Background(), resp.Stream, watchBuffer), nil
+	return newChannelWatch(context.Background(), resp.Stream, nil, watchBuffer), nil
 }

@@ -27,13 +27,13 @@ type message interface {
 }
 
 // direct is how the two fake clients reach the backend: what a REST client and the HTTP handler would do
-// between them to a request for a built-in kind, without the HTTP.
+// between them to a request, without the HTTP.
 type direct struct {
 	backend  apiserver.Backend
 	warnings rest.WarningHandlerWithContext
 }
 
-// call sends a copy of body, if there is one. The answer's objects are still the store's.
+// call sends a copy of body, if there is one: an unstructured one for a custom kind. The answer's objects are still the store's.
 func (d direct) call(ctx context.Context, req apiserver.Request, body runtime.Object) (*apiserver.Response, error) {
 	req.UserAgent = UserAgent
 	if err := checkAddress(&req); err != nil {
@@ -83,7 +83,9 @@ func (d direct) attempt(ctx context.Context, req apiserver.Request, body runtime
 	if len(req.Patch) > maxBody {
 		return nil, tooLarge()
 	}
-	if body != nil {
+	if req.Kind.Custom && body != nil {
+		req.Body = body.DeepCopyObject().(kinds.Object)
+	} else if body != nil {
 		sent, err := asReceived(body)
 		if err != nil {
 			return nil, err

@@ -84,7 +84,7 @@ func route(backend apiserver.Backend, req *apiserver.Request) *apierrors.StatusE
 	kind, verb := req.Kind, req.Verb
 	switch {
 	case !kind.Namespaced && req.Namespace != "",
-		kind.Namespaced && req.Namespace == "" && (req.Name != "" || kind.Custom && verb != apiserver.List),
+		kind.Namespaced && req.Namespace == "" && (req.Name != "" || kind.Custom && verb != apiserver.List && verb != apiserver.Watch),
 		kind.CreateOnly && (req.Name != "" || kind.Namespaced && req.Namespace == ""),
 		req.Subresource != "" && !slices.Contains(kind.Subresources, req.Subresource):
 		return noSuchPath()

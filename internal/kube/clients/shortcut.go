@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"reflect"
@@ -26,7 +27,7 @@ func WireOf(client *http.Client) Wire { return Wire{client, client.Transport} }
 
 func (w Wire) tapped() bool { return w.client.Transport != w.transport }
 
-// ShortenWrites returns c with its writes of built-in Go types sent straight to the backend, as [Client] sends them.
+// ShortenWrites returns c with its common writes of Go types sent straight to the backend, as [Client] sends them.
 // c must have been made with default options, over wire.
 func ShortenWrites(backend apiserver.Backend, c client.Client, wire Wire) client.Client {
 	return &shortWriter{c, newTypedCalls(backend, c.Scheme(), func() client.Client { return c }), wire}
@@ -69,27 +70,52 @@ func (w *shortWriter) Delete(ctx context.Context, obj client.Object, opts ...cli
 	return w.writer().Delete(ctx, obj, opts...)
 }
 
-// ShortenSource returns an informer's source that lists and watches a built-in Go type straight from the backend.
-// source must ask for every object of the type, with bookmarks, over wire.
-func ShortenSource(backend apiserver.Backend, source toolscache.ListerWatcher, example runtime.Object, wire Wire) toolscache.ListerWatcher {
-	kind := builtinTypes()[reflect.TypeOf(example)]
-	if kind == nil {
-		return source
+func (w *shortWriter) Status() client.SubResourceWriter { return shortStatus{w.Client.Status(), w} }
+
+type shortStatus struct {
+	client.SubResourceWriter
+	of *shortWriter
+}
+
+func (s shortStatus) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	if options := new(client.SubResourceUpdateOptions).ApplyOptions(opts); options.SubResourceBody == nil && !s.of.wire.tapped() {
+		if done, err := s.of.short.update(ctx, "status", obj, &options.UpdateOptions); done {
+			return err
+		}
 	}
+	return s.SubResourceWriter.Update(ctx, obj, opts...)
+}
+
+func (s shortStatus) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
+	if options := new(client.SubResourcePatchOptions).ApplyOptions(opts); options.SubResourceBody == nil && !s.of.wire.tapped() {
+		if done, err := s.of.short.patch(ctx, "status", obj, patch, &options.PatchOptions); done {
+			return err
+		}
+	}
+	return s.SubResourceWriter.Patch(ctx, obj, patch, opts...)
+}
+
+// ShortenSource returns an informer's source that watches a Go type, and lists a built-in one, straight from the backend.
+// source must ask for every object of the type, with bookmarks, over wire.
+func ShortenSource(
+	backend apiserver.Backend, source toolscache.ListerWatcher, scheme *runtime.Scheme, example runtime.Object, wire Wire,
+) toolscache.ListerWatcher {
+	builtin := builtinTypes()[reflect.TypeOf(example)]
 	short, overHTTP := direct{backend, rest.WarningLogger{}}, toolscache.ToListerWatcherWithContext(source)
 	return &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			if wire.tapped() {
+			if builtin == nil || wire.tapped() {
 				return overHTTP.ListWithContext(ctx, options)
 			}
-			resp, err := short.call(ctx, apiserver.Request{Verb: apiserver.List, Kind: kind, List: options}, nil)
+			resp, err := short.call(ctx, apiserver.Request{Verb: apiserver.List, Kind: builtin, List: options}, nil)
 			if err != nil {
 				return nil, err
 			}
-			return ownList(kind, resp)
+			return ownList(builtin, resp)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			if wire.tapped() {
+			kind := cmp.Or(builtin, customKindOf(backend, scheme, example))
+			if kind == nil || wire.tapped() {
 				return overHTTP.WatchWithContext(ctx, options)
 			}
 			options.Watch, options.AllowWatchBookmarks = true, true
@@ -97,7 +123,7 @@ func ShortenSource(backend apiserver.Backend, source toolscache.ListerWatcher, e
 			if err != nil {
 				return nil, err
 			}
-			return newChannelWatch(ctx, resp.Stream, 0), nil
+			return newChannelWatch(ctx, resp.Stream, reflect.TypeOf(example), 0), nil
 		},
 	}
 }

@@ -39,7 +39,7 @@ func watchTranscript(ctx context.Context, b *backend, shorten bool) (out transcr
 		options.AllowWatchBookmarks = options.Watch
 	})
 	if shorten {
-		source = clients.ShortenSource(b, source, &corev1.Pod{}, clients.WireOf(&http.Client{}))
+		source = clients.ShortenSource(b, source, newScheme(), &corev1.Pod{}, clients.WireOf(&http.Client{}))
 	}
 	watches := toolscache.ToListerWatcherWithContext(source)
 	_, err := watches.WatchWithContext(ctx, metav1.ListOptions{LabelSelector: "!!"})

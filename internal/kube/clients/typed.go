@@ -15,15 +15,17 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
-// typedCalls makes a controller-runtime client's common calls on built-in Go types without HTTP, and leaves the rest to a real one.
+// typedCalls makes a controller-runtime client's common calls on Go types without HTTP, and leaves the rest to a real one.
 type typedCalls struct {
 	direct
 	scheme   *runtime.Scheme
 	overHTTP func() client.Client
+	// mapped holds the Go types of custom kinds that the real client has been asked to write.
+	mapped sync.Map
 }
 
 func newTypedCalls(backend apiserver.Backend, scheme *runtime.Scheme, overHTTP func() client.Client) *typedCalls {
-	return &typedCalls{direct{backend, log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{})}, scheme, overHTTP}
+	return &typedCalls{direct: direct{backend, log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{})}, scheme: scheme, overHTTP: overHTTP}
 }
 
 // builtinTypes has each built-in kind under its Go type and that of its list.
@@ -41,6 +43,9 @@ var builtinTypes = sync.OnceValue(func() map[reflect.Type]*kinds.Kind {
 // address starts a request, and reports false if the real client must make it, or refuse to.
 func (c *typedCalls) address(verb apiserver.Verb, obj runtime.Object, key client.ObjectKey) (apiserver.Request, bool) {
 	kind := builtinTypes()[reflect.TypeOf(obj)]
+	if kind == nil && (verb == apiserver.Update || verb == apiserver.Patch) {
+		kind = c.customKind(obj)
+	}
 	if kind == nil || !c.scheme.Recognizes(kind.GVK) || kind.Namespaced && key.Namespace == "" && verb != apiserver.List {
 		return apiserver.Request{}, false
 	}
@@ -50,11 +55,27 @@ func (c *typedCalls) address(verb apiserver.Verb, obj runtime.Object, key client
 	return apiserver.Request{Verb: verb, Kind: kind, Namespace: key.Namespace, Name: key.Name}, true
 }
 
+// customKind leaves a type's first write to the real client, which then knows its resource even once the CRD has gone.
+func (c *typedCalls) customKind(obj runtime.Object) *kinds.Kind {
+	kind := customKindOf(c.backend, c.scheme, obj)
+	if kind == nil {
+		return nil
+	}
+	if _, mapped := c.mapped.LoadOrStore(reflect.TypeOf(obj), true); !mapped {
+		return nil
+	}
+	return kind
+}
+
 // exchange replaces all of into with the answer.
 func (c *typedCalls) exchange(ctx context.Context, req apiserver.Request, body, into runtime.Object) error {
 	resp, err := c.call(ctx, req, body)
 	if err != nil {
 		return err
+	}
+	if stored, custom := resp.Object.(runtime.Unstructured); custom {
+		defer into.GetObjectKind().SetGroupVersionKind(into.GetObjectKind().GroupVersionKind())
+		return decodeCustom(stored, into)
 	}
 	var answer runtime.Object
 	if req.Verb == apiserver.List {
@@ -103,27 +124,53 @@ func (c *typedCalls) Create(ctx context.Context, obj client.Object, opts ...clie
 }
 
 func (c *typedCalls) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
-	req, ok := c.address(apiserver.Update, obj, client.ObjectKeyFromObject(obj))
-	if !ok {
-		return c.overHTTP().Update(ctx, obj, opts...)
+	if done, err := c.update(ctx, "", obj, new(client.UpdateOptions).ApplyOptions(opts)); done {
+		return err
 	}
-	options := new(client.UpdateOptions).ApplyOptions(opts).AsUpdateOptions()
-	req.DryRun, req.FieldManager, req.FieldValidation = options.DryRun, options.FieldManager, options.FieldValidation
-	return c.exchange(ctx, req, obj, obj)
+	return c.overHTTP().Update(ctx, obj, opts...)
 }
 
 func (c *typedCalls) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	req, ok := c.address(apiserver.Patch, obj, client.ObjectKeyFromObject(obj))
+	if done, err := c.patch(ctx, "", obj, patch, new(client.PatchOptions).ApplyOptions(opts)); done {
+		return err
+	}
+	return c.overHTTP().Patch(ctx, obj, patch, opts...)
+}
+
+// addressWrite is [typedCalls.address] for an object or its subresource.
+func (c *typedCalls) addressWrite(verb apiserver.Verb, subresource string, obj client.Object) (apiserver.Request, bool) {
+	req, ok := c.address(verb, obj, client.ObjectKeyFromObject(obj))
+	req.Subresource = subresource
+	return req, ok && (subresource == "" || slices.Contains(req.Kind.Subresources, subresource))
+}
+
+// update reports false if it has left the write to the real client, as patch does.
+func (c *typedCalls) update(ctx context.Context, subresource string, obj client.Object, given *client.UpdateOptions) (done bool, err error) {
+	req, ok := c.addressWrite(apiserver.Update, subresource, obj)
+	var body runtime.Object = obj
+	if ok && req.Kind.Custom {
+		body = encodeCustom(req.Kind, obj)
+	}
+	if !ok || body == nil {
+		return false, nil
+	}
+	options := given.AsUpdateOptions()
+	req.DryRun, req.FieldManager, req.FieldValidation = options.DryRun, options.FieldManager, options.FieldValidation
+	return true, c.exchange(ctx, req, body, obj)
+}
+
+func (c *typedCalls) patch(ctx context.Context, subresource string, obj client.Object, patch client.Patch, given *client.PatchOptions) (done bool, err error) {
+	req, ok := c.addressWrite(apiserver.Patch, subresource, obj)
 	if !ok {
-		return c.overHTTP().Patch(ctx, obj, patch, opts...)
+		return false, nil
 	}
 	data, err := patch.Data(obj)
 	if err != nil {
-		return err
+		return true, err
 	}
 	req.PatchType, req.Patch = patch.Type(), slices.Clone(data)
-	setPatchOptions(&req, new(client.PatchOptions).ApplyOptions(opts).AsPatchOptions())
-	return c.exchange(ctx, req, nil, obj)
+	setPatchOptions(&req, given.AsPatchOptions())
+	return true, c.exchange(ctx, req, nil, obj)
 }
 
 func (c *typedCalls) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
