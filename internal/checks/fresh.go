@@ -124,7 +124,7 @@ func onlyUnsetsSwitches(w write) bool {
 // workloadsUp reports whether no pod or workload gives a status cause to complain.
 func (c *inventory) workloadsUp() bool {
 	return !slices.ContainsFunc(c.lifetimes, func(one *lifetime) bool {
-		return one.removed == nil && (slices.Contains(workloads, one.ref.Resource) && !rolledOut(one.last) ||
+		return one.removed == nil && (slices.Contains(workloads, one.ref.Resource) && !rolledOut(one.ref.Resource, one.last) ||
 			one.ref.Resource == "pods" && phaseOf(one.last) != "Succeeded" && complaintOf(one.last) != "")
 	})
 }

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -42,7 +43,7 @@ func (h *honesty) observe(run *invariants.Run, event *replay.Event) {
 		}
 		switch {
 		case !slices.Contains(workloads, change.Ref.Resource) || metav1.GetControllerOfNoCopy(change.Object.Meta()) == nil:
-		case change.Deleted || terminating(change.Object) || rolledOut(change.Object):
+		case change.Deleted || terminating(change.Object) || rolledOut(change.Ref.Resource, change.Object):
 			delete(h.behind, change.Ref)
 		case h.behind[change.Ref] == nil:
 			h.behind[change.Ref] = event
@@ -105,16 +106,24 @@ func readyClaim(resource *replay.Object) string {
 }
 
 // rolledOut reports whether a workload has all the pods that it is due, up to date and ready.
-func rolledOut(workload *replay.Object) bool {
-	number := func(path ...string) int64 {
-		n, _, _ := unstructured.NestedInt64(workload.Fields(), path...)
-		return n
+func rolledOut(resource string, workload *replay.Object) bool {
+	var wanted, ready, updated, existing int32
+	var byHand bool
+	// The types are those of the resources, so no conversion fails.
+	switch resource {
+	case "deployments.apps":
+		d, _ := replay.As[appsv1.Deployment](workload)
+		wanted, ready, updated, existing = ptr.Deref(d.Spec.Replicas, 0), d.Status.ReadyReplicas, d.Status.UpdatedReplicas, d.Status.Replicas
+		byHand = d.Spec.Paused
+	case "statefulsets.apps":
+		s, _ := replay.As[appsv1.StatefulSet](workload)
+		wanted, ready, updated, existing = ptr.Deref(s.Spec.Replicas, 0), s.Status.ReadyReplicas, s.Status.UpdatedReplicas, s.Status.Replicas
+		rolling := s.Spec.UpdateStrategy.RollingUpdate
+		byHand = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || rolling != nil && ptr.Deref(rolling.Partition, 0) > 0
+	default:
+		d, _ := replay.As[appsv1.DaemonSet](workload)
+		wanted, ready, updated = d.Status.DesiredNumberScheduled, d.Status.NumberReady, d.Status.UpdatedNumberScheduled
+		byHand = d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	}
-	wanted := number("spec", "replicas") + number("status", "desiredNumberScheduled")
-	ready := number("status", "readyReplicas") + number("status", "numberReady")
-	updated := number("status", "updatedReplicas") + number("status", "updatedNumberScheduled")
-	strategy, _, _ := unstructured.NestedString(workload.Fields(), "spec", "updateStrategy", "type")
-	paused, _, _ := unstructured.NestedBool(workload.Fields(), "spec", "paused")
-	byHand := paused || strategy == "OnDelete" || number("spec", "updateStrategy", "rollingUpdate", "partition") > 0
-	return ready >= wanted && (updated >= max(wanted, number("status", "replicas")) || byHand)
+	return ready >= wanted && (updated >= max(wanted, existing) || byHand)
 }

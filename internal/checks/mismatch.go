@@ -2,7 +2,6 @@ package checks
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +9,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"github.com/reconsim/reconsim/internal/text/words"
 )
 
 // mismatch says in which fields an object fails to contain a match, one a line.
@@ -78,13 +79,7 @@ func (m *mismatch) show(at spot, v any) string {
 	if m.secret {
 		v = concealed(at.path, v)
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return fmt.Sprint(v)
-	}
-	return strings.TrimSpace(text.String())
+	return words.JSON(v)
 }
 
 // cutTo returns the fields of an item that a wanted one names.
