@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -82,7 +83,7 @@ func (s *search) accept(ctx context.Context, sc *scenarios.Scenario) error {
 	}
 	accepted := &Accepted{File: sc.Path}
 	for _, found := range notable(reply.Verdict) {
-		if blames(found) {
+		if report.Blames(found) {
 			accepted.symptoms = append(accepted.symptoms, symptomID(found))
 		}
 	}
@@ -98,7 +99,7 @@ func (s *search) accept(ctx context.Context, sc *scenarios.Scenario) error {
 // acceptedAs returns the file that accepts a finding, or nil.
 func (s *search) acceptedAs(found replay.Finding) *Accepted {
 	for _, accepted := range s.result.Accepted {
-		if blames(found) && slices.Contains(accepted.symptoms, symptomID(found)) {
+		if report.Blames(found) && slices.Contains(accepted.symptoms, symptomID(found)) {
 			s.accepted[symptom(found)] = accepted
 			return accepted
 		}

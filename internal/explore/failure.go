@@ -73,8 +73,6 @@ func (s *search) investigate(ctx context.Context) error {
 	return s.removeDrafts()
 }
 
-var blames = report.Blames
-
 // confirm makes a suspect's run again. It returns nil for one that did not come again, which it saves.
 func (s *search) confirm(ctx context.Context, one *suspect) (*inquiry, error) {
 	q := &inquiry{suspect: one, shrinker: &shrinker{
@@ -82,7 +80,7 @@ func (s *search) confirm(ctx context.Context, one *suspect) (*inquiry, error) {
 		needsDeparture: one.departed, needsSound: one.sound, strict: !s.generated, keepsFiles: len(s.references()) > 0,
 		tried: func() { s.report("shrink") },
 	}}
-	if !blames(one.Finding) {
+	if !report.Blames(one.Finding) {
 		return q, nil
 	}
 	again := func() (*replay.Log, error) { return s.logged(ctx, one.trial) }
@@ -127,7 +125,7 @@ func untilShown(shows func(*replay.Log) bool, again gate.Again) (log *replay.Log
 // shrink runs one of the shrinker's passes for as long as ctx allows.
 func (q *inquiry) shrink(ctx context.Context, pass func(*shrinker, context.Context) error) error {
 	// Each try at a hang would cost the watchdog's whole wait.
-	if !blames(q.Finding) && q.Finding.Name != "not-modelled" {
+	if !report.Blames(q.Finding) && q.Finding.Name != "not-modelled" {
 		return nil
 	}
 	err := pass(q.shrinker, ctx)
@@ -170,7 +168,7 @@ func (s *search) fold(ctx context.Context, q *inquiry, open []*inquiry) (*inquir
 func (s *search) close(ctx context.Context, q *inquiry) error {
 	shows := func(log *replay.Log) bool {
 		_, shown := q.shrinker.find(*log.Verdict())
-		return shown || !blames(q.Finding)
+		return shown || !report.Blames(q.Finding)
 	}
 	var (
 		sc      *scenarios.Scenario
@@ -206,7 +204,7 @@ func (s *search) close(ctx context.Context, q *inquiry) error {
 			q.Changes = asFound(q.Changes)
 		}
 		var faultFree *replay.Log
-		if t.Schedule, t.Checks = nil, nil; q.departed && blames(q.Finding) {
+		if t.Schedule, t.Checks = nil, nil; q.departed && report.Blames(q.Finding) {
 			if faultFree, err = s.logged(ctx, t); err != nil {
 				return err
 			}
@@ -231,10 +229,7 @@ func asFound(changes []string) (marked []string) {
 // unconfirmed saves the first run whose failure did not come again. Others are only listed with it.
 // A warning stays one, since it must not fail the search.
 func (s *search) unconfirmed(one *suspect, log *replay.Log, repeats gate.Repeats) error {
-	sc, err := s.asFile(one.trial)
-	if err != nil {
-		return err
-	}
+	sc := s.asFile(one.trial)
 	if one.Finding.Outcome == replay.Warned {
 		one.Finding.Details = slices.Concat(one.Finding.Details, []string{""}, repeats.Unconfirmed().Details)
 		return s.save(one.Failure, sc, log, nil)
@@ -261,7 +256,7 @@ func redacted(finding replay.Finding, log *replay.Log) replay.Finding {
 }
 
 // asFile turns a trial into an ordinary scenario.
-func (s *search) asFile(t trial) (*scenarios.Scenario, error) {
+func (s *search) asFile(t trial) *scenarios.Scenario {
 	sc := t.applyTo(s.base)
 	sc.Generated = s.generated
 	sc.Schedule = each(sc.Schedule, func(d scenarios.Departure) scenarios.Departure {
@@ -270,16 +265,16 @@ func (s *search) asFile(t trial) (*scenarios.Scenario, error) {
 		}
 		return d
 	})
-	text, err := sc.YAML()
-	if err != nil {
-		return nil, err
-	}
-	return scenarios.Parse(text, sc.Name+".yaml")
+	return sc
 }
 
 // rehearsal returns a trial's scenario, and a way to run that as it will be read from its file.
 func (s *search) rehearsal(ctx context.Context, t trial) (*scenarios.Scenario, gate.Again, error) {
-	sc, err := s.asFile(t)
+	text, err := s.asFile(t).YAML()
+	if err != nil {
+		return nil, nil, err
+	}
+	sc, err := scenarios.Parse(text, s.base.Name+".yaml")
 	if err != nil {
 		return nil, nil, err
 	}

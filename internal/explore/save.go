@@ -98,13 +98,9 @@ func edited(path string) bool {
 }
 
 // announce tells of a new suspect, and saves it as it is, so that a search that is killed loses nothing.
-func (s *search) announce(one *suspect) error {
-	sc, err := s.asFile(one.trial)
-	if err != nil {
-		return err
-	}
+func (s *search) announce(one *suspect) (err error) {
 	comment := []string{"A run that broke " + one.Finding.Name + ", before it was confirmed or shrunk."}
-	if one.draft, err = s.write(s.stem(one.Finding)+".unshrunk", comment, sc); err != nil || s.options.Found == nil {
+	if one.draft, err = s.write(s.stem(one.Finding)+".unshrunk", comment, s.asFile(one.trial)); err != nil || s.options.Found == nil {
 		return err
 	}
 	log, err := replay.ReadLog(bytes.NewReader(one.log))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconsim/reconsim/internal/checks"
 	"github.com/reconsim/reconsim/internal/explore/vary"
+	"github.com/reconsim/reconsim/internal/report"
 	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 	"github.com/reconsim/reconsim/scenarios"
@@ -117,7 +118,7 @@ func (w *Worker) Run(sc *scenarios.Scenario, req *Request, output io.Writer) *Re
 		case !req.Survey && !req.Trial.Varied:
 			reply.Sites = aftermath(result.Events)
 		}
-		isNew := func(f replay.Finding) bool { return blames(f) && !slices.Contains(req.Known, symptom(f)) }
+		isNew := func(f replay.Finding) bool { return report.Blames(f) && !slices.Contains(req.Known, symptom(f)) }
 		if slices.ContainsFunc(notable(result.Verdict), isNew) {
 			var log bytes.Buffer
 			_, failed := result.Log().WriteTo(&log)
