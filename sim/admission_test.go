@@ -181,6 +181,25 @@ func TestASeriesLandsOnTheEventThatItRepeats(t *testing.T) {
   - expect: {objects: events, match: {series: null}, count: 2}`, records)
 }
 
+func TestARecordersSeriesAreWrittenInOneOrder(t *testing.T) {
+	records := runnable(func(ctx context.Context, mgr ctrl.Manager) error {
+		for range 3 {
+			sleep(ctx, time.Minute)
+			for reason := range strings.SplitSeq("ABCDEFGHIJKL", "") {
+				mgr.GetEventRecorder("c").Eventf(configMap("a"), nil, corev1.EventTypeNormal, reason, "Act", "note")
+				sleep(ctx, time.Duration(reason[0]%2))
+			}
+		}
+		return nil
+	})
+	const history = oneMap + `steps:
+  - wait: 20m
+  - expect: {objects: events, match: {series: {count: 3}}, count: 12}`
+	if at := replay.FirstDifference(passes(t, history, records).Log(), passes(t, history, records).Log()); at != 0 {
+		t.Errorf("two runs differ at event #%d", at)
+	}
+}
+
 func TestALetterThatKubectlReadsAsABoolean(t *testing.T) {
 	read := func(version, value string) error {
 		_, err := scenarios.Parse([]byte("version: "+version+"\nobjects: [{apiVersion: v1, kind: Node, metadata: {name: n, labels: {k: "+value+"}}}]"), "")

@@ -126,6 +126,8 @@ type engine struct {
 	secrets     secrets
 	renamed     renamedEvents
 	unused      []replay.Permission
+	// series holds the patches of Events that have been answered, and are yet to be written.
+	series []*call
 	// cleanups undo what programs have done to the process. The engine's mutex guards them.
 	cleanups []func()
 	// writes counts controllers' requests for changes.

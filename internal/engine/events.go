@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -58,7 +60,7 @@ func (e *engine) redirectSeries(c *call) bool {
 	if len(e.renamed) == 0 || !c.recordsEvent() || req.Kind.GVK.Group != eventsv1.GroupName || c.process.dead.Load() {
 		return false
 	}
-	if len(e.renamed[eventKey(req, req.Name)]) > 0 && bytes.HasPrefix(req.Patch, []byte(`{"series":`)) {
+	if len(e.renamed[eventKey(req, req.Name)]) > 0 && patchesSeries(req) {
 		e.answer(c, answer{response: statusResponse(http.StatusNotFound, c.logged, 0)})
 		return true
 	}
@@ -80,6 +82,42 @@ func (e *engine) redirectSeries(c *call) bool {
 		}
 	}
 	return false
+}
+
+func patchesSeries(req *apiserver.Request) bool {
+	return bytes.HasPrefix(req.Patch, []byte(`{"series":`))
+}
+
+// putsOffSeries answers a patch of a series at once, and leaves the write for a nanosecond later.
+// A recorder sends all that are due one after another, in map order, and they can then be sorted.
+func (e *engine) putsOffSeries(c *call) bool {
+	faulted := c.plan.loseReply != nil || c.plan.crash != nil
+	if e.Scenario.Version < 2 || !c.recordsEvent() || !patchesSeries(c.req) || faulted { // Format 1's logs must replay.
+		return false
+	}
+	trial := *c.req
+	trial.DryRun = []string{metav1.DryRunAll}
+	response := e.server.Do(&trial)
+	if response.Err != nil {
+		return false
+	}
+	if len(e.series) == 0 {
+		e.after(time.Nanosecond, e.writeSeries)
+	}
+	unheard := *c
+	unheard.reply = make(chan answer, 1)
+	e.series = append(e.series, &unheard)
+	e.answer(c, answer{response: response})
+	return true
+}
+
+func (e *engine) writeSeries() {
+	series := e.series
+	e.series = nil
+	slices.SortStableFunc(series, compareCalls)
+	for _, c := range series {
+		e.execute(c)
+	}
 }
 
 // repeats compares what a recorder does to tell that an Event has happened again.

@@ -124,6 +124,7 @@ func (e *engine) serve(c *call) {
 		e.refuse(c)
 	case c.req == nil:
 		e.answer(c, answer{})
+	case e.putsOffSeries(c):
 	default:
 		e.execute(c)
 	}
