@@ -6,8 +6,10 @@ import (
 	"testing"
 	"testing/synctest"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -69,7 +71,7 @@ func (c *counting) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func gadgetTranscript(t *testing.T, shorten bool) (out transcript, requests int) {
-	ctx, b, scheme := t.Context(), newBackend(t, gadgets), newScheme()
+	ctx, b, scheme := t.Context(), newBackend(t, gadgets, guardedPods), newScheme()
 	gvk := schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Gadget"}
 	scheme.AddKnownTypes(gvk.GroupVersion(), &Gadget{})
 	metav1.AddToGroupVersion(scheme, gvk.GroupVersion())
@@ -104,6 +106,17 @@ func gadgetTranscript(t *testing.T, shorten bool) (out transcript, requests int)
 	note(c.Patch(ctx, g, merge(`{"spec": {"size": 10}}`)))
 	note(c.Patch(ctx, g, client.RawPatch(types.StrategicMergePatchType, []byte(`{}`))))
 	note(c.Update(ctx, &Gadget{ObjectMeta: metav1.ObjectMeta{Namespace: "default"}}))
+	for _, kind := range []schema.GroupVersionKind{gvk, gvk, gvk, corev1.SchemeGroupVersion.WithKind("Pod")} {
+		for _, owner := range []client.FieldOwner{"one", "two"} {
+			loose := &unstructured.Unstructured{}
+			loose.SetGroupVersionKind(kind)
+			loose.SetNamespace("default")
+			loose.SetName(map[string]string{"Gadget": "g", "Pod": "guarded"}[kind.Kind])
+			err := c.Patch(ctx, loose, client.RawPatch(types.ApplyPatchType, must(loose.MarshalJSON())), owner)
+			out.add(loose.DeepCopy(), err)
+			clear(loose.Object["metadata"].(map[string]any)) // The store must not share it.
+		}
+	}
 	note(c.Patch(ctx, g, merge(`{"spec": {"size": 1.5}}`))) // The Go type cannot hold it.
 	for event := range events.ResultChan() {
 		out.add(fmt.Sprint(event.Type), nil)

@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -20,7 +22,7 @@ type typedCalls struct {
 	direct
 	scheme   *runtime.Scheme
 	overHTTP func() client.Client
-	// mapped holds the Go types of custom kinds that the real client has been asked to write.
+	// mapped holds each mapping that the real client has been asked to write.
 	mapped sync.Map
 }
 
@@ -42,11 +44,8 @@ var builtinTypes = sync.OnceValue(func() map[reflect.Type]*kinds.Kind {
 
 // address starts a request, and reports false if the real client must make it, or refuse to.
 func (c *typedCalls) address(verb apiserver.Verb, obj runtime.Object, key client.ObjectKey) (apiserver.Request, bool) {
-	kind := builtinTypes()[reflect.TypeOf(obj)]
-	if kind == nil && (verb == apiserver.Update || verb == apiserver.Patch) {
-		kind = c.customKind(obj)
-	}
-	if kind == nil || !c.scheme.Recognizes(kind.GVK) || kind.Namespaced && key.Namespace == "" && verb != apiserver.List {
+	kind := c.kindOf(verb, obj)
+	if kind == nil || kind.Namespaced && key.Namespace == "" && verb != apiserver.List {
 		return apiserver.Request{}, false
 	}
 	if !kind.Namespaced {
@@ -55,22 +54,45 @@ func (c *typedCalls) address(verb apiserver.Verb, obj runtime.Object, key client
 	return apiserver.Request{Verb: verb, Kind: kind, Namespace: key.Namespace, Name: key.Name}, true
 }
 
-// customKind leaves a type's first write to the real client, which then knows its resource even once the CRD has gone.
-func (c *typedCalls) customKind(obj runtime.Object) *kinds.Kind {
-	kind := customKindOf(c.backend, c.scheme, obj)
+// kindOf returns nil if there is no short cut for that verb and Go type.
+func (c *typedCalls) kindOf(verb apiserver.Verb, obj runtime.Object) *kinds.Kind {
+	kind := builtinTypes()[reflect.TypeOf(obj)]
+	switch loose, isLoose := obj.(*unstructured.Unstructured); {
+	case kind != nil && c.scheme.Recognizes(kind.GVK):
+		return kind
+	case isLoose && verb == apiserver.Patch:
+		kind = c.backend.Kinds().ByGVK(loose.GroupVersionKind())
+	case verb == apiserver.Update || verb == apiserver.Patch:
+		kind = customKindOf(c.backend, c.scheme, obj)
+	default:
+		return nil
+	}
 	if kind == nil {
 		return nil
 	}
-	if _, mapped := c.mapped.LoadOrStore(reflect.TypeOf(obj), true); !mapped {
+	// The first is left to the real client, which then knows the resource even once its CRD has gone.
+	if _, mapped := c.mapped.LoadOrStore(mapping{reflect.TypeOf(obj), kind.GVK}, true); !mapped {
 		return nil
 	}
 	return kind
+}
+
+type mapping struct {
+	goType reflect.Type
+	gvk    schema.GroupVersionKind
 }
 
 // exchange replaces all of into with the answer.
 func (c *typedCalls) exchange(ctx context.Context, req apiserver.Request, body, into runtime.Object) error {
 	resp, err := c.call(ctx, req, body)
 	if err != nil {
+		return err
+	}
+	if loose, ok := into.(*unstructured.Unstructured); ok {
+		loose.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(resp.Object)
+		if req.Kind.Custom { // The converter has only handed on the stored fields.
+			loose.Object = runtime.DeepCopyJSON(loose.Object)
+		}
 		return err
 	}
 	if stored, custom := resp.Object.(runtime.Unstructured); custom {
