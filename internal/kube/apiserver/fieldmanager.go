@@ -122,15 +122,10 @@ func (c *call) updatedFields(w write, before []metav1.ManagedFieldsEntry) []meta
 		live = shallowCopy(w.live)
 		live.SetManagedFields(before)
 	}
-	manager, err := c.fieldManager(w.kind, w.subresource)
+	entries, err := c.rememberedUpdate(w, live)
 	if err != nil {
 		return nil
 	}
-	result, err := manager.Update(live, shallowCopy(w.sent), w.manager)
-	if err != nil {
-		return nil
-	}
-	entries := result.(kinds.Object).GetManagedFields()
 	if w.subresource == "scale" {
 		// A Scale leaves out a zero, so scaling to zero removes the field instead of claiming it.
 		if scale, err := c.newCall(w.kind, c.req, nil).scaleOrBlank(w.sent); err == nil && scale.Spec.Replicas == 0 {
@@ -138,6 +133,19 @@ func (c *call) updatedFields(w write, before []metav1.ManagedFieldsEntry) []meta
 		}
 	}
 	return restamp(entries, w.time, slices.Concat(before, w.sent.GetManagedFields()))
+}
+
+// ownersAfter has the field manager work out the managedFields of a write on live.
+func (c *call) ownersAfter(w write, live kinds.Object) ([]metav1.ManagedFieldsEntry, error) {
+	manager, err := c.fieldManager(w.kind, w.subresource)
+	if err != nil {
+		return nil, err
+	}
+	result, err := manager.Update(live, shallowCopy(w.sent), w.manager)
+	if err != nil {
+		return nil, err
+	}
+	return result.(kinds.Object).GetManagedFields(), nil
 }
 
 // trackUnstored gives a review or a token request the managedFields that a real server's answer has.

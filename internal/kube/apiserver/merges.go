@@ -29,11 +29,17 @@ var merges = crd.NewCache[mergeKey, kinds.Object]()
 // maxManagers is how many a field manager keeps before it joins the oldest, for which it reads their times.
 const maxManagers = 10
 
+// arePlain reports whether a field manager needs neither the owners' times nor a conversion, which may call a webhook.
+func arePlain(owners []metav1.ManagedFieldsEntry, kind *kinds.Kind) bool {
+	version := kind.GVK.GroupVersion().String()
+	return len(owners) < maxManagers &&
+		!slices.ContainsFunc(owners, func(e metav1.ManagedFieldsEntry) bool { return e.APIVersion != version })
+}
+
 // rememberedMerge gives what [call.merge] does, with the server's time on the entry that it has dated.
 func (c *call) rememberedMerge(live kinds.Object, applied *unstructured.Unstructured) (kinds.Object, error) {
-	owners, version := live.GetManagedFields(), c.kind.GVK.GroupVersion().String()
-	converts := slices.ContainsFunc(owners, func(e metav1.ManagedFieldsEntry) bool { return e.APIVersion != version })
-	if converts || len(owners) >= maxManagers { // A conversion may call a webhook.
+	owners := live.GetManagedFields()
+	if !arePlain(owners, c.kind) {
 		return c.merge(live, applied)
 	}
 	bare := shallowCopy(live)
@@ -52,8 +58,45 @@ func (c *call) rememberedMerge(live kinds.Object, applied *unstructured.Unstruct
 	if live.GetResourceVersion() != "" { // A new object keeps the status that defaults have given it.
 		c.carryOver(result, live, applied)
 	}
-	result.SetManagedFields(c.dated(merged.GetManagedFields(), owners))
+	result.SetManagedFields(dated(merged.GetManagedFields(), owners, c.now()))
 	return deepCopy(result), nil
+}
+
+type updateKey struct {
+	kind                 *kinds.Kind
+	subresource, manager string
+	live, sent           [sha256.Size]byte
+}
+
+var updates = crd.NewCache[updateKey, []metav1.ManagedFieldsEntry]()
+
+// rememberedUpdate gives what [call.ownersAfter] does. It remembers the writes to a status, which follow every apply.
+func (c *call) rememberedUpdate(w write, live kinds.Object) ([]metav1.ManagedFieldsEntry, error) {
+	owners := live.GetManagedFields()
+	if w.subresource != "status" || !arePlain(owners, w.kind) {
+		return c.ownersAfter(w, live)
+	}
+	// Nobody owns these fields, and a subresource's own managedFields are not looked at.
+	bare := func(obj kinds.Object) kinds.Object {
+		obj = shallowCopy(obj)
+		obj.SetUID("any") // With none, the field manager would take it for a create.
+		obj.SetResourceVersion("")
+		obj.SetGeneration(0)
+		obj.SetCreationTimestamp(metav1.Time{})
+		obj.SetManagedFields(nil)
+		return obj
+	}
+	bareLive, bareWrite := bare(live), w
+	bareLive.SetManagedFields(numbered(owners))
+	bareWrite.sent = bare(w.sent)
+	before, errBefore := c.digestOf(bareLive)
+	after, errAfter := c.digestOf(bareWrite.sent)
+	if errBefore != nil || errAfter != nil || len(owners) == 0 {
+		return c.ownersAfter(w, live)
+	}
+	entries, err := updates.Get(updateKey{w.kind, w.subresource, w.manager, before, after},
+		func() ([]metav1.ManagedFieldsEntry, error) { return c.ownersAfter(bareWrite, bareLive) })
+	return dated(entries, owners, w.time), err
 }
 
 // carryOver gives to the parts of from that the applied body cannot change, since it does not mention them.
@@ -94,7 +137,7 @@ func numbered(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 }
 
 // dated undoes [numbered].
-func (c *call) dated(entries, originals []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+func dated(entries, originals []metav1.ManagedFieldsEntry, now metav1.Time) []metav1.ManagedFieldsEntry {
 	entries = slices.Clone(entries)
 	for i, e := range entries {
 		switch {
@@ -102,7 +145,7 @@ func (c *call) dated(entries, originals []metav1.ManagedFieldsEntry) []metav1.Ma
 		case e.Time.Unix() <= int64(len(originals)):
 			entries[i].Time = originals[e.Time.Unix()-1].Time
 		default:
-			entries[i].Time = new(c.now())
+			entries[i].Time = &now
 		}
 	}
 	return entries

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/kube/apiserver/crd"
 	"github.com/reconsim/reconsim/internal/kube/apiserver/policy"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
@@ -201,6 +202,9 @@ func denial(webhook string, status metav1.Status) error {
 	return &apierrors.StatusError{ErrStatus: status}
 }
 
+// patchedByWebhooks is by the object and the patch, which the runs of a search repeat.
+var patchedByWebhooks = crd.NewCache[[2]string, kinds.Object]()
+
 // takePatch applies a webhook's patch to the object that it was shown.
 func (c *call) takePatch(a *admission, shown kinds.Object, patch []byte) error {
 	operations, err := jsonpatch.DecodePatch(patch)
@@ -214,13 +218,18 @@ func (c *call) takePatch(a *admission, shown kinds.Object, patch []byte) error {
 	if err != nil {
 		return err
 	}
-	if document, err = operations.Apply(document); err != nil {
-		return err
-	}
-	obj, _, err := decodeLike(shown, document)
+	obj, err := patchedByWebhooks.Get([2]string{string(document), string(patch)}, func() (kinds.Object, error) {
+		patched, err := operations.Apply(document)
+		if err != nil {
+			return nil, err
+		}
+		obj, _, err := decodeLike(shown, patched)
+		return obj, err
+	})
 	if err != nil {
 		return err
 	}
+	obj = deepCopy(obj)
 	obj.GetObjectKind().SetGroupVersionKind(shown.GetObjectKind().GroupVersionKind())
 	if obj, err = c.inReview(obj, c.kind); err != nil {
 		return err
