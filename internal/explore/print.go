@@ -54,8 +54,11 @@ func (r *Result) account(f *Failure) []string {
 	if len(f.Finding.Details) > 0 {
 		lines = append(lines, "")
 	}
+	told := map[[2]string]bool{{f.Finding.Name, f.Finding.Message}: true}
 	for _, other := range f.Also {
-		lines = append(lines, fmt.Sprintf("also seen as %s: %s", other.Name, other.Message))
+		if text := [2]string{other.Name, other.Message}; !told[text] { // Several expects can fail in the same words.
+			lines, told[text] = append(lines, fmt.Sprintf("also seen as %s: %s", other.Name, other.Message)), true
+		}
 	}
 	found := fmt.Sprintf("found in run %d", f.FirstRun)
 	if f.Runs > 1 {
