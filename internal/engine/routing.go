@@ -31,8 +31,10 @@ func (w webhooks) Find(address apiserver.WebhookAddress) (found []apiserver.Hand
 	})
 	if owner := w.behind(address.Service); owner != nil {
 		serving = []*controller{owner}
-	} else if named := namedIn(address.Service, serving); len(serving) > 1 && len(named) == 1 {
-		serving = named
+	} else if len(serving) > 1 {
+		if named := namedIn(address.Service, serving); len(named) == 1 {
+			serving = named
+		}
 	}
 	for _, c := range serving {
 		found = append(found, apiserver.Handler{Manager: c.spec.Name,
