@@ -1,4 +1,4 @@
-# A nightly search on eight machines. Copy it to .github/workflows/, and set the two paths under env.
+# A nightly search on eight machines. Copy it to .github/workflows/ in a project that simrun init has set up.
 name: explore
 
 on:
@@ -8,10 +8,6 @@ on:
 
 permissions:
   contents: read
-
-env:
-  SIMRUN: ./cmd/simrun # your own main, which calls cli.Main
-  SCENARIOS: testdata
 
 jobs:
   explore:
@@ -26,14 +22,12 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - name: Build
-        run: go build -o "$RUNNER_TEMP/simrun" "$SIMRUN"
+      - run: go install github.com/reconsim/reconsim/cmd/simrun@latest
       - name: Explore
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         # All shards share a seed, and each night has a new one.
-        run: |
-          "$RUNNER_TEMP/simrun" explore "$SCENARIOS" --shard "$SHARD" --seed "$GITHUB_RUN_NUMBER" --runs 50000 --out failures
+        run: simrun explore --shard "$SHARD" --seed "$GITHUB_RUN_NUMBER" --runs 50000 --out failures
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
