@@ -13,6 +13,8 @@ lint:
 	cd examples && go vet ./...
 	$(LINT)/golangci-lint run
 	lint=$(LINT) && cd examples && "$$lint/golangci-lint" run
+	cd examples/certmanager && go vet ./...
+	lint=$(LINT) && cd examples/certmanager && "$$lint/golangci-lint" run
 	$(LINT)/actionlint .github/workflows/*.yaml deploy/explore-matrix.yaml
 
 api:
@@ -37,6 +39,7 @@ cert-manager:
 
 conformance:
 	$(KUBE) CONFORMANCE_REQUESTS=11500 go test ./internal/testing/conformance -count=1 -v -timeout 30m
+	$(KUBE) go test ./internal/kube/clients -run RealServers -count=1 -v
 	$(KUBE) go test ./internal/kube/standin -run RealControlPlane -count=1 -v -timeout 20m
 
 compat:
@@ -52,6 +55,7 @@ campaign:
 	go run ./cmd/simrun build -o bin/zoorun ./internal/testing/zoo/zoorun
 	bin/zoorun explore internal/testing/zoo/scenarios internal/testing/zoo/world/scenarios --runs 2000
 	ZOO_RUNS=600 go test ./internal/testing/zoo -run 'Shards|OneReport' -count=1 -timeout 2h
+	ZOO_RUNS=600 go test ./internal/explore -run CorrectControllers -count=1 -timeout 1h
 	cd examples && go test . -run SameSeed -pairs 200 -count=1 -v -timeout 2h
 
 fuzz:
@@ -59,7 +63,7 @@ fuzz:
 	go test ./replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 0
 
 bench:
-	scripts/bench-release
+	scripts/bench-operators
 	$(KUBE) go test -p 1 ./internal/testing/bench ./internal/testing/zoo -run '^$$' -bench 'Converge|Calls|LongRun|LeaderElection|NamedQueues|Scale|Drain|Explore|Show' -benchtime 1x -timeout 1h
 
 dist:

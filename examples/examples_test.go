@@ -14,7 +14,7 @@ import (
 )
 
 func TestScenarios(t *testing.T) {
-	for _, folder := range []string{"descheduler", "drain", "kuberay", "nodelifecycle"} {
+	for _, folder := range []string{"descheduler", "drain", "kuberay", "leaderworkerset", "nodelifecycle"} {
 		sim.Test(t, folder, examples.Controllers()...)
 	}
 }

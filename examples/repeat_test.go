@@ -28,6 +28,7 @@ func TestSameSeedSameLog(t *testing.T) {
 		rangesOverMap bool
 	}{
 		{"kuberay/lifecycle.yaml", false},
+		{"leaderworkerset/rollout.yaml", false},
 		{"drain/worker-c.yaml", false},
 		{"descheduler/new-zone.yaml", true},
 		{"nodelifecycle/lost-instances.yaml", true},
