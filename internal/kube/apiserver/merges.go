@@ -63,7 +63,9 @@ func (c *call) rememberedMerge(live kinds.Object, applied *unstructured.Unstruct
 }
 
 type updateKey struct {
-	kind                 *kinds.Kind
+	kind *kinds.Kind
+	// definition has the schema, which may be newer than the kind of a recorded write.
+	definition           *crd.Definition
 	subresource, manager string
 	live, sent           [sha256.Size]byte
 }
@@ -90,11 +92,11 @@ func (c *call) rememberedUpdate(w write, live kinds.Object) ([]metav1.ManagedFie
 	bareLive.SetManagedFields(numbered(owners))
 	bareWrite.sent = bare(w.sent)
 	before, errBefore := c.digestOf(bareLive)
-	after, errAfter := c.digestOf(bareWrite.sent)
+	after, errAfter := json.Marshal(bareWrite.sent) // Protobuf would not tell an empty list from none.
 	if errBefore != nil || errAfter != nil || len(owners) == 0 {
 		return c.ownersAfter(w, live)
 	}
-	entries, err := updates.Get(updateKey{w.kind, w.subresource, w.manager, before, after},
+	entries, err := updates.Get(updateKey{w.kind, c.table.definition, w.subresource, w.manager, before, sha256.Sum256(after)},
 		func() ([]metav1.ManagedFieldsEntry, error) { return c.ownersAfter(bareWrite, bareLive) })
 	return dated(entries, owners, w.time), err
 }
