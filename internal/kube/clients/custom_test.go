@@ -117,6 +117,18 @@ func gadgetTranscript(t *testing.T, shorten bool) (out transcript, requests int)
 			clear(loose.Object["metadata"].(map[string]any)) // The store must not share it.
 		}
 	}
+	// JSON has a whole number come back as an int64, whatever it was in the server.
+	for _, target := range [][4]string{
+		{"example.com/v1", "Gadget", "g", `{"spec": {"size": 4.0}}`},
+		{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "gadgets.example.com", `{}`},
+	} {
+		for range 2 {
+			loose := &unstructured.Unstructured{Object: map[string]any{"apiVersion": target[0], "kind": target[1]}}
+			loose.SetNamespace("default")
+			loose.SetName(target[2])
+			out.add(loose, c.Patch(ctx, loose, merge(target[3])))
+		}
+	}
 	note(c.Patch(ctx, g, merge(`{"spec": {"size": 1.5}}`))) // The Go type cannot hold it.
 	for event := range events.ResultChan() {
 		out.add(fmt.Sprint(event.Type), nil)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -61,7 +62,10 @@ func (c *typedCalls) kindOf(verb apiserver.Verb, obj runtime.Object) *kinds.Kind
 	case kind != nil && c.scheme.Recognizes(kind.GVK):
 		return kind
 	case isLoose && verb == apiserver.Patch:
-		kind = c.backend.Kinds().ByGVK(loose.GroupVersionKind())
+		// Of the built-in kinds only a CRD has floats, and JSON turns the whole ones into integers.
+		if gvk := loose.GroupVersionKind(); gvk.Group != apiextensionsv1.GroupName {
+			kind = c.backend.Kinds().ByGVK(gvk)
+		}
 	case verb == apiserver.Update || verb == apiserver.Patch:
 		kind = customKindOf(c.backend, c.scheme, obj)
 	default:
