@@ -107,7 +107,7 @@ func (c *inventory) countSpares(g *group) (spares int) {
 }
 
 func (c *inventory) everNamed(one *lifetime) bool {
-	for seq := one.born.Seq; seq <= c.end; seq++ {
+	for seq := 1; seq <= c.end; seq++ { // A name may be written down before its object is made.
 		for _, change := range c.events(seq).Changes {
 			if sameObject(change.Ref, one.ref) || kinds.Incidental(change.Ref.Resource) {
 				continue

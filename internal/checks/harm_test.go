@@ -75,6 +75,28 @@ func TestDeletingASpareSecretLosesNothing(t *testing.T) {
 	wantVerdict(t, inFormat(t, 2, text), keepsOneKey(true), "violated same-outcome", "came and went 1 time")
 }
 
+func TestASecretThatWasNamedBeforeItWasMadeIsNoSpare(t *testing.T) {
+	rotates := syncs(func(r *turn) error {
+		if r.m.Data["key"] != "" {
+			return nil
+		}
+		issue := func(name string) *corev1.Secret {
+			key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "key-", Name: name}}
+			_ = r.Patch(r.ctx, r.m, client.RawPatch("application/merge-patch+json", fmt.Appendf(nil, `{"data": {"k": "done", "key": %q}}`, name)))
+			_ = r.Create(r.ctx, key)
+			return key
+		}
+		if sets("k", "done")(r.ctx, r.Client, r.m.DeepCopy()) == nil {
+			issue("key-bbbbb")
+			return nil
+		}
+		inUse := issue("key-ccccc")
+		issue("key-bbbbb")
+		return r.Delete(r.ctx, inUse)
+	})
+	wantVerdict(t, inFormat(t, 2, twoObjects+failsUpdate+"checks: [same-outcome]"), rotates, "violated same-outcome", "came and went 1 time")
+}
+
 func TestAnObjectThatIsBroughtBackComesFirst(t *testing.T) {
 	const text = "controllers: [c]\nobjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: m}, data: {a: b}}, {apiVersion: v1, kind: ServiceAccount, metadata: {name: old}}]\n" +
 		"checks: [same-outcome]\nsteps: [{delete: serviceaccount/old}]\n" +
