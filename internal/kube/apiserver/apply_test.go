@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -94,6 +95,28 @@ func TestWritesOfASpecAndItsStatusMayPassEachOther(t *testing.T) {
 		return c.applyAs("ops", "deploy/web", deployment("name: web", "")).field(".metadata.managedFields")
 	}
 	if lazy, eager := outcome(Options{}), outcome(Options{ManagedFields: true}); lazy != eager {
+		t.Errorf("lazy  %s\neager %s", lazy, eager)
+	}
+}
+
+func TestALongRecordGivesNobodyWhatAWebhookAdded(t *testing.T) {
+	outcome := func(eager bool) string {
+		c := newClusterWith(t, Options{ManagedFields: eager, GuessWebhooks: true, Webhooks: handlers{
+			"/mutate-example-com-v1-widget": admitting(func(req *admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
+				response := admissionv1.AdmissionResponse{Allowed: true}
+				if req.Operation == admissionv1.Update {
+					response.Patch = []byte(`[{"op":"add","path":"/spec/ratio","value":5}]`)
+				}
+				return response
+			}),
+		}}, widgets)
+		c.create("widgets", widget("name: w", ""), as("maker")).ok()
+		for i := range 2 * maxWrites {
+			c.merge("widgets/w", fmt.Sprintf("{metadata: {labels: {turn: t%d}}}", i), as("labeller")).ok()
+		}
+		return c.applyAs("ops", "widgets/w", widget("name: w", "")).field(".metadata.managedFields")
+	}
+	if lazy, eager := outcome(false), outcome(true); lazy != eager {
 		t.Errorf("lazy  %s\neager %s", lazy, eager)
 	}
 }

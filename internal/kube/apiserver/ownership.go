@@ -34,6 +34,8 @@ type write struct {
 	live, sent kinds.Object
 	// encoded stands for sent in the create of a built-in object, at a tenth of the size of a copy.
 	encoded []byte
+	// mutated is set if a webhook changed what was sent. Nobody owns that change, so no later write may hide it.
+	mutated bool
 	// earlier, in a record's first write, is the outcome of the writes that were dropped from it.
 	earlier []metav1.ManagedFieldsEntry
 }
@@ -104,7 +106,7 @@ func (c *call) makeRoom(writes []write) []write {
 	short[0] = writes[0]
 	for _, w := range writes[1:] {
 		if earlier := joinable(short, w); earlier != nil {
-			earlier.sent, earlier.time = w.sent, w.time
+			earlier.sent, earlier.time, earlier.mutated = w.sent, w.time, w.mutated
 		} else {
 			short = append(short, w)
 		}
@@ -123,6 +125,9 @@ func joinable(writes []write, w write) *write {
 		return earlier.live != nil && earlier.kind == w.kind && earlier.subresource == w.subresource && earlier.manager == w.manager
 	}
 	last := &writes[len(writes)-1]
+	if last.mutated {
+		return nil
+	}
 	if continues(last) {
 		return last
 	}
@@ -131,7 +136,7 @@ func joinable(writes []write, w write) *write {
 		return nil
 	}
 	earlier := &writes[len(writes)-2]
-	if !continues(earlier) || !sameMetadata(w.live, w.sent) || !sameMetadata(last.live, last.sent) {
+	if earlier.mutated || !continues(earlier) || !sameMetadata(w.live, w.sent) || !sameMetadata(last.live, last.sent) {
 		return nil
 	}
 	return earlier

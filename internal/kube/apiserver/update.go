@@ -84,6 +84,9 @@ func (c *call) attemptUpdate(body kinds.Object) error {
 	if err := c.mutate(review); err != nil {
 		return err
 	}
+	if pending != nil {
+		pending.mutated = review.obj != p.obj
+	}
 	p.obj = review.obj
 	if err := c.prepareUpdate(p.obj, p.old); err != nil {
 		return err
