@@ -2,6 +2,7 @@ package checks
 
 import (
 	"bytes"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -92,14 +93,15 @@ func (c *inventory) onOldOrders(one *lifetime, depth int) bool {
 	return c.behindSteps(one.born, one) || c.behindSteps(one.deletedBy, one)
 }
 
-// countSpares counts the deleted objects of a group whose contents nobody can miss: a twin stayed in the
-// place of each, and no other object ever named it. A create whose reply was lost leaves one.
+// countSpares counts the deleted objects of a group whose contents nobody can miss: a controller made each,
+// a twin with the same labels stayed in its place, and no other object ever named it. A lost reply leaves one.
 func (c *inventory) countSpares(g *group) (spares int) {
 	for _, one := range g.deleted {
 		outlasts := func(twin *lifetime) bool {
-			return twin != one && twin.born.Seq < one.removed.Seq && (twin.removed == nil || twin.removed.Seq > one.removed.Seq)
+			return twin != one && twin.born.Seq < one.removed.Seq && (twin.removed == nil || twin.removed.Seq > one.removed.Seq) &&
+				maps.Equal(twin.first.Meta().GetLabels(), one.last.Meta().GetLabels())
 		}
-		if one.removed != nil && slices.ContainsFunc(slices.Concat(g.stored, g.deleted), outlasts) && !c.everNamed(one) {
+		if one.removed != nil && one.born.Hosted() && slices.ContainsFunc(slices.Concat(g.stored, g.deleted), outlasts) && !c.everNamed(one) {
 			spares++
 		}
 	}

@@ -75,6 +75,25 @@ func TestDeletingASpareSecretLosesNothing(t *testing.T) {
 	wantVerdict(t, inFormat(t, 2, text), keepsOneKey(true), "violated same-outcome", "came and went 1 time")
 }
 
+func TestASecretWithLabelsOfItsOwnIsNoSpare(t *testing.T) {
+	issues := syncs(func(r *turn) error {
+		if r.m.Data["k"] == "done" {
+			return nil
+		}
+		keyOf := func(user string) *corev1.Secret {
+			key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "key-", Labels: map[string]string{"user": user}}}
+			_ = r.Create(r.ctx, key)
+			return key
+		}
+		keyOf("a")
+		if sets("k", "done")(r.ctx, r.Client, r.m.DeepCopy()) == nil {
+			return nil
+		}
+		return cmp.Or(r.Delete(r.ctx, keyOf("b")), sets("k", "done")(r.ctx, r.Client, r.m))
+	})
+	wantVerdict(t, inFormat(t, 2, twoObjects+failsUpdate+"checks: [same-outcome]"), issues, "violated same-outcome", "came and went 1 time")
+}
+
 func TestASecretThatWasNamedBeforeItWasMadeIsNoSpare(t *testing.T) {
 	rotates := syncs(func(r *turn) error {
 		if r.m.Data["key"] != "" {
