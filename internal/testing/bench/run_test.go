@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -161,6 +162,7 @@ func convergeOnEnvtest(b *testing.B, cluster *realcluster.Cluster, namespace str
 
 	start := time.Now()
 	mgr, err := ctrl.NewManager(cluster.Config, ctrl.Options{
+		Logger:     logr.New(log.NullLogSink{}), // The global one can be set only once, and a run may have done so.
 		Metrics:    metrics.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
