@@ -12,6 +12,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/kinds"
@@ -37,7 +38,7 @@ func (c *call) runPlugins(a *admission) error {
 		}
 	case *corev1.PersistentVolumeClaim:
 		if _, named := obj.Annotations[corev1.BetaStorageClassAnnotation]; !named && obj.Spec.StorageClassName == nil {
-			obj.Spec.StorageClassName = c.defaultClass(storageClasses, "storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+			obj.Spec.StorageClassName = c.defaultClass(storageClasses, kinds.IsDefaultStorageClass)
 		}
 		addFinalizer(obj, "kubernetes.io/pvc-protection")
 	case *certificatesv1.CertificateSigningRequest:
@@ -50,7 +51,7 @@ func (c *call) runPlugins(a *admission) error {
 		addFinalizer(obj, "kubernetes.io/vac-protection")
 	case *networkingv1.Ingress:
 		if _, named := obj.Annotations["kubernetes.io/ingress.class"]; !named && obj.Spec.IngressClassName == nil {
-			obj.Spec.IngressClassName = c.defaultClass("ingressclasses.networking.k8s.io", networkingv1.AnnotationIsDefaultIngressClass)
+			obj.Spec.IngressClassName = c.defaultClass("ingressclasses.networking.k8s.io", isDefaultIngressClass)
 		}
 	}
 	return nil
@@ -62,12 +63,15 @@ func addFinalizer(obj kinds.Object, name string) {
 	}
 }
 
-// defaultClass names the newest class that one of the annotations marks as the default, if any.
-func (s *Server) defaultClass(resource string, annotations ...string) *string {
+func isDefaultIngressClass(class metav1.Object) bool {
+	return class.GetAnnotations()[networkingv1.AnnotationIsDefaultIngressClass] == "true"
+}
+
+// defaultClass names the newest class that is marked as the default, if any.
+func (s *Server) defaultClass(resource string, isDefault func(metav1.Object) bool) *string {
 	var newest kinds.Object
 	for _, e := range s.tables[resource].in("") {
-		isDefault := slices.ContainsFunc(annotations, func(key string) bool { return e.obj.GetAnnotations()[key] == "true" })
-		if isDefault && (newest == nil || e.obj.GetCreationTimestamp().After(newest.GetCreationTimestamp().Time)) {
+		if isDefault(e.obj) && (newest == nil || e.obj.GetCreationTimestamp().After(newest.GetCreationTimestamp().Time)) {
 			newest = e.obj
 		}
 	}
