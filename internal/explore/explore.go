@@ -49,6 +49,14 @@ type Options struct {
 	Found    func(Failure)
 }
 
+// MostRuns returns the bound on a search's runs, or 0 if only time bounds it.
+func (o Options) MostRuns() int {
+	if o.Runs == 0 && o.Time <= 0 {
+		return DefaultRuns
+	}
+	return o.Runs
+}
+
 // Shard is one of several searches that share the work. Index counts from 1. The zero value is the whole.
 type Shard struct {
 	Index int `json:"index"`

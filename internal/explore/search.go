@@ -64,11 +64,7 @@ type search struct {
 // it still needs the executor. An error means that a file could not be written or no worker could be had.
 func Search(ctx context.Context, executor Executor, sc *scenarios.Scenario, options Options) (*Result, error) {
 	options.Out = cmp.Or(options.Out, DefaultOut)
-	if options.Runs == 0 {
-		if options.Runs = DefaultRuns; options.Time > 0 {
-			options.Runs = math.MaxInt
-		}
-	}
+	options.Runs = cmp.Or(options.MostRuns(), math.MaxInt)
 	if options.ShrinkTime == 0 {
 		options.ShrinkTime = min(DefaultShrinkTime, max(cmp.Or(options.Time, DefaultShrinkTime), leastShrinkTime))
 	}

@@ -157,10 +157,7 @@ func (a *app) search(ctx context.Context, x *executor, pool *pool, c chosen, f *
 		}
 	}
 	options := f.options
-	if options.Time == 0 {
-		options.Runs = cmp.Or(options.Runs, explore.DefaultRuns)
-	}
-	progress := startProgress(os.Stderr, c.name(), isTerminal(os.Stderr), options.Runs)
+	progress := startProgress(os.Stderr, c.name(), isTerminal(os.Stderr), options.MostRuns())
 	defer progress.stop()
 	options.Progress, options.Found = progress.update, progress.found
 	options.SelfContained = options.SelfContained || c.Bundled
