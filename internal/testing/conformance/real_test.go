@@ -49,7 +49,7 @@ func askRealServer(t *testing.T, scripts []script) [][]answer {
 		"watch-cache-sizes": "secrets#0",
 	}).Config
 	config.UserAgent = clients.UserAgent
-	send := overHTTP(config, false)
+	send := awaitingCache(overHTTP(config, false))
 	for _, manifest := range slices.Concat(definitions(), serveWebhooks(t)) {
 		install := request{verb: "create", kind: kindNamed(manifest["kind"].(string)), body: must(json.Marshal(manifest))}
 		if got, _ := send(t.Context(), install); got.code >= 300 {
