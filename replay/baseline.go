@@ -21,6 +21,8 @@ type Ending struct {
 	// Stored counts the objects left at the end, and Deleted those that went before it.
 	Stored  Range `json:"stored"`
 	Deleted Range `json:"deleted"`
+	// Spares is how many of Deleted.Max held data that nobody could miss.
+	Spares int `json:"spares,omitempty"`
 	// ExpiresAt is the earliest that a timer woke a controller to delete one of them, or 0.
 	ExpiresAt time.Duration `json:"expiresAt,omitempty"`
 	// Fields holds the sorted values that the stored objects had at each path. Times, UIDs and

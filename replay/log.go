@@ -114,13 +114,13 @@ func placeless(line eventLine) ([]byte, error) {
 			}
 		}
 	}
-	if line.Baseline != nil { // An older log has no ExpiresAt.
+	if line.Baseline != nil { // An older log has neither ExpiresAt nor Spares.
 		baseline := *line.Baseline
 		baseline.Endings, line.Baseline = maps.Clone(baseline.Endings), &baseline
 		for id, ending := range baseline.Endings {
 			if ending != nil {
 				baseline.Endings[id] = new(*ending)
-				baseline.Endings[id].ExpiresAt = 0
+				baseline.Endings[id].ExpiresAt, baseline.Endings[id].Spares = 0, 0
 			}
 		}
 	}

@@ -138,7 +138,9 @@ func (c *inventory) addTo(ending *replay.Ending, id string, first bool) {
 		ending.Fields = fields
 	}
 	ending.Stored = widen(ending.Stored, len(g.stored), first)
+	lost := max(ending.Deleted.Max-ending.Spares, len(g.deleted)-c.countSpares(g))
 	ending.Deleted = widen(ending.Deleted, len(g.deleted), first)
+	ending.Spares = ending.Deleted.Max - lost
 	for _, one := range g.deleted {
 		if by := one.deletedBy; by != nil && by.Pass != 0 && wokenBy(c.events(by.Pass), replay.ByTimer) {
 			ending.ExpiresAt = min(cmp.Or(ending.ExpiresAt, by.At), by.At)

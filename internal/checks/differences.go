@@ -98,7 +98,7 @@ func (c *inventory) compareCounts(g *group, ending *replay.Ending) (difference, 
 		d.rank, d.way = wrongObjects, isMissing
 	case deleted > ending.Deleted.Max && deleted-c.countOnOldOrders(g) > ending.Deleted.Max:
 		d.rank, d.way = extraChurn, cameAndWent
-		if outside || slices.Contains(holdsData, g.ref.Resource) && deleted-c.countSpares(g) > ending.Deleted.Max {
+		if outside || slices.Contains(holdsData, g.ref.Resource) && deleted-c.countSpares(g) > ending.Deleted.Max-ending.Spares {
 			d.rank = lostData
 		}
 	case deleted < ending.Deleted.Min && !c.overtaken() && !c.heldUpUntil(ending.ExpiresAt):

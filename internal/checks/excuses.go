@@ -96,6 +96,9 @@ func (c *inventory) onOldOrders(one *lifetime, depth int) bool {
 // countSpares counts the deleted objects of a group whose contents nobody can miss: a controller made each,
 // a twin with the same labels stayed in its place, and no other object ever named it. A lost reply leaves one.
 func (c *inventory) countSpares(g *group) (spares int) {
+	if !slices.Contains(holdsData, g.ref.Resource) {
+		return 0
+	}
 	for _, one := range g.deleted {
 		outlasts := func(twin *lifetime) bool {
 			return twin != one && twin.born.Seq < one.removed.Seq && (twin.removed == nil || twin.removed.Seq > one.removed.Seq) &&

@@ -75,6 +75,38 @@ func TestDeletingASpareSecretLosesNothing(t *testing.T) {
 	wantVerdict(t, inFormat(t, 2, text), keepsOneKey(true), "violated same-outcome", "came and went 1 time")
 }
 
+func TestASpareInFaultFreeRunsExcusesNoLoss(t *testing.T) {
+	// It always makes and deletes one spare. After a failed update it does so again, and may name that one first.
+	wasteful := func(namesFirst bool) sim.Option {
+		return syncs(func(r *turn) error {
+			if r.m.Data["key"] != "" {
+				return nil
+			}
+			issue := func() *corev1.Secret {
+				key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "key-"}}
+				_ = r.Create(r.ctx, key)
+				return key
+			}
+			name := func(secret *corev1.Secret) error {
+				patch := fmt.Appendf(nil, `{"data": {"k": "done", "key": %q}}`, secret.Name)
+				return r.Patch(r.ctx, r.m, client.RawPatch("application/merge-patch+json", patch))
+			}
+			key, spare := issue(), issue()
+			if sets("k", "done")(r.ctx, r.Client, r.m.DeepCopy()) != nil {
+				second := issue()
+				if namesFirst {
+					_ = name(second)
+				}
+				_ = r.Delete(r.ctx, second)
+			}
+			return cmp.Or(name(key), r.Delete(r.ctx, spare))
+		})
+	}
+	const text = twoObjects + failsUpdate + "checks: [same-outcome]"
+	wantVerdict(t, inFormat(t, 2, text), wasteful(false), "passed, warning no-extra-churn", "came and went 2 times")
+	wantVerdict(t, inFormat(t, 2, text), wasteful(true), "violated same-outcome", "came and went 2 times")
+}
+
 func TestASecretWithLabelsOfItsOwnIsNoSpare(t *testing.T) {
 	issues := syncs(func(r *turn) error {
 		if r.m.Data["k"] == "done" {
