@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -119,6 +122,48 @@ func TestLogsAndProxies(t *testing.T) {
 	wantLines(t, got, `"two\nthree\n" <nil>`, `"" container other is not valid for pod db-0`,
 		`"" container "c" in pod "late" is waiting to start: ContainerCreating`, `"fine" <nil>`, `"{\"a\": 1}" <nil>`, "true")
 	wantLines(t, networkCalls(result)[3:5], "get pod/db-0 proxy: ok", "http get pod/db-0 /health: ok")
+}
+
+func TestRequestsAndExecsNameTheirLines(t *testing.T) {
+	lines := map[string]string{}
+	var mu sync.Mutex
+	// at returns its argument, and notes that the call with that path or command is made on this line.
+	at := func(what string) string {
+		mu.Lock()
+		defer mu.Unlock()
+		_, _, line, _ := runtime.Caller(1)
+		lines[what] = fmt.Sprint("sim/exec_test.go:", line)
+		return what
+	}
+	get := func(response *http.Response, err error) {
+		if err == nil {
+			response.Body.Close()
+		}
+	}
+	result := passes(t, database+commands+`  - {selector: app=db, port: 8080, http: "/v1/*"}`, script(func(ctx context.Context, env sim.Env) {
+		var both sync.WaitGroup
+		both.Go(func() { get(http.Get("http://db" + at("/v1/a"))) })
+		both.Go(func() { get(transports()["cloned"]().Get("https://db:80" + at("/v1/b"))) })
+		both.Wait()
+		get(http.Get("http://late:" + at("80")))
+		execIn(ctx, env, http.MethodPost, "db-0", "", at("ping spdy"))
+		execIn(ctx, env, http.MethodGet, "db-0", "", at("ping websocket"))
+		get(http.Get("http://db" + at("/v1/c")))
+		if own := transports()["own"]; own != nil {
+			get(own().Get("http://db/v1/own"))
+		}
+	}))
+	found := map[string]string{}
+	for _, event := range eventsOf(result, replay.Called) {
+		if call := event.Call; call.Subresource == "exec" {
+			found[call.Command] = call.CalledFrom // The innermost line is in execIn.
+		} else if call.Source != "" {
+			found[call.Subresource] = call.Source
+		}
+	}
+	if !maps.Equal(found, lines) {
+		t.Errorf("got %v, want %v", found, lines)
+	}
 }
 
 func TestRunsWithANetworkAreTheSame(t *testing.T) {

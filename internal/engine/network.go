@@ -8,6 +8,7 @@ import (
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
 	"github.com/reconsim/reconsim/internal/network"
 	"github.com/reconsim/reconsim/internal/runtime/bubble"
+	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -56,6 +57,9 @@ func (e *engine) tellNetwork(change apiserver.Change) {
 // Connects implements [clients.Connector].
 func (p *Process) Connects() bool { return p.engine.network != nil }
 
+// WillConnect implements [clients.Connector].
+func (p *Process) WillConnect() { callsite.HandOver() }
+
 // Connect implements [clients.Connector].
 func (p *Process) Connect(w http.ResponseWriter, r *http.Request, req *apiserver.Request) error {
 	p.signRequest(req)
@@ -72,6 +76,7 @@ func (p *Process) Misused(what string) { p.complain(&p.engine.misuse, what) }
 func (p *Process) Exchange(
 	ctx context.Context, logged *replay.Call, req *apiserver.Request, do func() *network.Failure,
 ) (failure *network.Failure, own bool, err error) {
+	logged.Source, logged.CalledFrom = callsite.OfRequest()
 	request := p.newCall(p.passOf(ctx), logged)
 	request.req, request.passedOn = req, true
 	if got := p.wait(ctx, request); got.err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/reconsim/reconsim/internal/runtime/callsite"
 	"github.com/reconsim/reconsim/internal/runtime/exact"
 )
 
@@ -72,6 +73,7 @@ func (n *Network) Intercept(caller func() Caller) (restore func()) {
 
 func proxyOutsideRuns(r *http.Request) (*url.URL, error) {
 	if (hooks{}).Claims() {
+		callsite.HandOver() // A transport calls nothing else of ours on its caller's goroutine.
 		return nil, nil
 	}
 	return http.ProxyFromEnvironment(r)

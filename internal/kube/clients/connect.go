@@ -20,6 +20,8 @@ import (
 type Connector interface {
 	// Connects reports whether it does so in this run.
 	Connects() bool
+	// WillConnect is called on the goroutine that asks for an exec, since Connect is called on another.
+	WillConnect()
 	// Connect answers such a request. An error means that no answer came.
 	Connect(w http.ResponseWriter, r *http.Request, req *apiserver.Request) error
 }
@@ -100,6 +102,7 @@ type upgrading struct {
 }
 
 func (u upgrading) RoundTrip(r *http.Request) (*http.Response, error) {
+	u.door.backend.(Connector).WillConnect()
 	r = r.Clone(context.WithValue(r.Context(), doorKey{}, u.door))
 	r.URL.Scheme = "http"
 	return u.base.RoundTrip(r)

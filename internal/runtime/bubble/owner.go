@@ -31,8 +31,8 @@ type Owner struct {
 func NewOwner(name string, seed int64) *Owner { return &Owner{name: name, seed: seed} }
 
 type mark struct {
-	owner *Owner
-	value any
+	owner       *Owner
+	value, note any
 }
 
 var marks struct {
@@ -42,14 +42,30 @@ var marks struct {
 
 // Mark makes the calling goroutine, and those that it starts from now on, the owner's.
 // [Marked] returns value for them.
-func (o *Owner) Mark(value any) {
-	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels(ownerLabel, o.name)))
+func (o *Owner) Mark(value any) { setMark(mark{owner: o, value: value}) }
+
+// HandDown adds a note to the mark of the calling goroutine, and of those that it starts from now on.
+func HandDown(note any) {
+	if m := currentMark(); m.owner != nil {
+		m.note = note
+		setMark(m)
+	}
+}
+
+// HandedDown returns the calling goroutine's note, if it is a T.
+func HandedDown[T any]() T {
+	note, _ := currentMark().note.(T)
+	return note
+}
+
+func setMark(m mark) {
+	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels(ownerLabel, m.owner.name)))
 	marks.Lock()
 	defer marks.Unlock()
 	if marks.byLabels == nil {
 		marks.byLabels = map[unsafe.Pointer]mark{}
 	}
-	marks.byLabels[profilerLabels()] = mark{o, value}
+	marks.byLabels[profilerLabels()] = m
 }
 
 // Marked returns the value that the calling goroutine was marked with, if it is a T.
