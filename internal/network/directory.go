@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -116,7 +117,7 @@ func peerOf(pod *corev1.Pod) *peer {
 
 // isUp reports whether a pod, which may be nil, has a running container on a node that is there.
 func (d *directory) isUp(pod *corev1.Pod) bool {
-	if pod == nil || d.silent[pod.Spec.NodeName] || actor.Finished(pod) {
+	if pod == nil || d.silent[pod.Spec.NodeName] || kinds.PodFinished(pod) {
 		return false
 	}
 	statuses := pod.Status.ContainerStatuses
@@ -141,7 +142,7 @@ func (d *directory) backends(service *corev1.Service) (pods []*corev1.Pod) {
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	for key, pod := range d.pods {
 		if key.Namespace == service.Namespace && selector.Matches(labels.Set(pod.Labels)) && pod.Status.PodIP != "" &&
-			!actor.Finished(pod) && (service.Spec.PublishNotReadyAddresses || actor.Ready(pod) && actor.Active(pod)) {
+			!kinds.PodFinished(pod) && (service.Spec.PublishNotReadyAddresses || actor.Ready(pod) && actor.Active(pod)) {
 			pods = append(pods, pod)
 		}
 	}

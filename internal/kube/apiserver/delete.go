@@ -145,7 +145,7 @@ func (c *call) setGracePeriod(pod *corev1.Pod, asked *int64) bool {
 	}
 	var deadline time.Time
 	if pod.DeletionTimestamp == nil {
-		if pod.Spec.NodeName == "" || finished(pod) {
+		if pod.Spec.NodeName == "" || kinds.PodFinished(pod) {
 			grace = 0
 		}
 		deadline = now.Add(time.Duration(grace) * time.Second)
@@ -161,10 +161,6 @@ func (c *call) setGracePeriod(pod *corev1.Pod, asked *int64) bool {
 	}
 	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = &metav1.Time{Time: deadline}, &grace
 	return true
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // collectorFinalizers returns the object's finalizers with the one, if any, that tells the garbage collector what to do.

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
 const (
@@ -41,7 +43,7 @@ func (c *call) evict() error {
 	pod := e.obj.(*corev1.Pod)
 	versionGiven := options.Preconditions != nil && options.Preconditions.ResourceVersion != nil
 
-	if finished(pod) || pod.Status.Phase == corev1.PodPending || pod.DeletionTimestamp != nil {
+	if kinds.PodFinished(pod) || pod.Status.Phase == corev1.PodPending || pod.DeletionTimestamp != nil {
 		err := c.disrupt(pod, options)
 		if apierrors.IsConflict(err) && !versionGiven {
 			c.out.Takes = evictionRetries

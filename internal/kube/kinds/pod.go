@@ -193,3 +193,8 @@ func checkFixedAnnotations(root spot, pod, old *corev1.Pod) {
 		at.key(key).forbidIf(fixed(key) && !had, "may not add this annotation")
 	}
 }
+
+// PodFinished reports whether a pod has succeeded or failed.
+func PodFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}

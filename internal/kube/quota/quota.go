@@ -59,7 +59,7 @@ func Usage(of string, obj kinds.Object, now time.Time) corev1.ResourceList {
 	}
 	switch obj := obj.(type) {
 	case *corev1.Pod:
-		ended := obj.Status.Phase == corev1.PodSucceeded || obj.Status.Phase == corev1.PodFailed
+		ended := kinds.PodFinished(obj)
 		if until, deleted := ChargedUntil(obj); !ended && (!deleted || !now.After(until)) {
 			addPod(used, obj)
 		}

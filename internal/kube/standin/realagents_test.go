@@ -18,6 +18,7 @@ import (
 	listers "k8s.io/client-go/listers/core/v1"
 	helpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -88,7 +89,7 @@ func (a *nodeAgents) runPod(ctx context.Context, pod *corev1.Pod) {
 	pods, image := a.client.CoreV1().Pods(pod.Namespace), pod.Spec.Containers[0].Image
 	phase, code := corev1.PodRunning, int32(0)
 	switch deleted := pod.DeletionTimestamp != nil; {
-	case actor.Finished(pod):
+	case kinds.PodFinished(pod):
 		if deleted && *pod.DeletionGracePeriodSeconds > 0 {
 			_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/podresources"
 )
 
@@ -73,7 +74,7 @@ func isSidecar(pod *corev1.Pod, name string) bool {
 
 // podStatus is the one word that says most about a pod.
 func podStatus(pod *corev1.Pod) string {
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	finished := kinds.PodFinished(pod)
 	switch {
 	case pod.DeletionTimestamp != nil && pod.Status.Reason == "NodeLost":
 		return "Unknown"

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
 // PodCondition returns the pod's condition of a type, or nil.
@@ -49,13 +51,8 @@ func Truth(holds bool) corev1.ConditionStatus {
 // Ready reports whether the pod is Ready.
 func Ready(pod *corev1.Pod) bool { return PodIs(pod, corev1.PodReady) }
 
-// Finished reports whether the pod has succeeded or failed.
-func Finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // Active reports whether the pod is neither finished nor being deleted.
-func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Finished(pod) }
+func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !kinds.PodFinished(pod) }
 
 // ControllerUID returns the UID of the object's controller, or "".
 func ControllerUID(obj metav1.Object) types.UID {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -65,7 +66,7 @@ func (s *stranded) turn(name string) error {
 	}
 	for _, pod := range s.Pods.OnNode(name) {
 		forced := ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0
-		if node != nil && pod.DeletionTimestamp == nil || forced && actor.Finished(pod) {
+		if node != nil && pod.DeletionTimestamp == nil || forced && kinds.PodFinished(pod) {
 			continue
 		}
 		if err := s.force(pod, node == nil); err != nil {
@@ -78,7 +79,7 @@ func (s *stranded) turn(name string) error {
 }
 
 func (s *stranded) force(pod *corev1.Pod, nodeGone bool) error {
-	if !actor.Finished(pod) {
+	if !kinds.PodFinished(pod) {
 		next := pod.DeepCopy()
 		if next.Status.Phase = corev1.PodFailed; nodeGone {
 			actor.SetPodCondition(next, corev1.DisruptionTarget, true, "DeletionByPodGC", "PodGC: node no longer exists", s.Stamp())

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 	"github.com/reconsim/reconsim/scenarios"
 )
@@ -110,7 +111,7 @@ func (k *Kubelet) atRest(pod *corev1.Pod) bool {
 	if pod.DeletionTimestamp != nil {
 		return false
 	}
-	if actor.Finished(pod) {
+	if kinds.PodFinished(pod) {
 		return true
 	}
 	if l := k.lives[pod.UID]; l != nil && (l.newImage || l.lapsed || l.withheld) {

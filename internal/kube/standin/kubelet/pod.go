@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -54,7 +55,7 @@ func (t *podTurn) run() error {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return t.stop()
-	case actor.Finished(pod), actor.NodeReadiness(t.node) != corev1.ConditionTrue:
+	case kinds.PodFinished(pod), actor.NodeReadiness(t.node) != corev1.ConditionTrue:
 		return nil
 	case pod.Spec.ActiveDeadlineSeconds != nil && pod.Status.StartTime != nil &&
 		t.Due(t.key, pod.Status.StartTime.Add(time.Duration(*pod.Spec.ActiveDeadlineSeconds)*time.Second)):
@@ -201,7 +202,7 @@ func backoffMessage(pod *corev1.Pod, container *corev1.ContainerStatus) string {
 // stop ends a deleted pod's containers within its grace period, and then removes it.
 func (t *podTurn) stop() error {
 	grace := time.Duration(ptr.Deref(t.pod.DeletionGracePeriodSeconds, 0)) * time.Second
-	if actor.Finished(t.pod) {
+	if kinds.PodFinished(t.pod) {
 		if grace == 0 { // Only finalizers hold it.
 			return nil
 		}

@@ -12,6 +12,7 @@ import (
 	netutils "k8s.io/utils/net"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/podresources"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
@@ -59,7 +60,7 @@ func (s *selection) observe(change apiserver.Change) {
 
 func sameEndpoint(a, b *corev1.Pod) bool {
 	return a.Status.PodIP == b.Status.PodIP && actor.Ready(a) == actor.Ready(b) &&
-		actor.Finished(a) == actor.Finished(b) && (a.DeletionTimestamp == nil) == (b.DeletionTimestamp == nil) &&
+		kinds.PodFinished(a) == kinds.PodFinished(b) && (a.DeletionTimestamp == nil) == (b.DeletionTimestamp == nil) &&
 		maps.Equal(a.Labels, b.Labels)
 }
 
@@ -71,7 +72,7 @@ func selects(service *corev1.Service) bool {
 // members returns the pods of a Service that have an address and have not finished.
 func (s *selection) members(service *corev1.Service) []*corev1.Pod {
 	pods := s.Pods.Matching(service.Namespace, labels.SelectorFromValidatedSet(service.Spec.Selector))
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.PodIP == "" || actor.Finished(pod) })
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.PodIP == "" || kinds.PodFinished(pod) })
 }
 
 func familiesOf(service *corev1.Service) []corev1.IPFamily {

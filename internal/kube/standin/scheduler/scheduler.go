@@ -13,6 +13,7 @@ import (
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -73,7 +74,7 @@ func (s *Scheduler) Observe(change apiserver.Change) {
 
 // placed returns the pod if it takes up room on a node, and otherwise nil.
 func placed(pod *corev1.Pod) *corev1.Pod {
-	if pod == nil || pod.Spec.NodeName == "" || actor.Finished(pod) {
+	if pod == nil || pod.Spec.NodeName == "" || kinds.PodFinished(pod) {
 		return nil
 	}
 	return pod

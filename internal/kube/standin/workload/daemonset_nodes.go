@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -81,7 +82,7 @@ func (t daemonTurn) look(name string) (v verdict) {
 	pods := slices.SortedFunc(slices.Values(t.pods[name]), func(a, b *corev1.Pod) int {
 		return cmp.Or(cmp.Compare(b.Spec.NodeName, a.Spec.NodeName), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && actor.Finished(pod) })
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && kinds.PodFinished(pod) })
 	node := t.Node(name)
 	if node == nil { // Bound pods are the garbage collector's.
 		if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil }); i >= 0 && name != "" {
@@ -99,7 +100,7 @@ func (t daemonTurn) look(name string) (v verdict) {
 		switch isCurrent := t.current(pod); {
 		case pod.DeletionTimestamp != nil:
 		case stay && pod.Status.Phase == corev1.PodFailed && !t.mayRetry(name):
-		case !stay, actor.Finished(pod), isCurrent && fresh != nil, !isCurrent && old != nil, !t.surges() && cmp.Or(fresh, old) != nil:
+		case !stay, kinds.PodFinished(pod), isCurrent && fresh != nil, !isCurrent && old != nil, !t.surges() && cmp.Or(fresh, old) != nil:
 			v.remove = cmp.Or(v.remove, pod)
 		case isCurrent:
 			fresh = pod

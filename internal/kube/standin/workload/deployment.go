@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -58,7 +59,7 @@ func (ds *Deployments) Observe(change apiserver.Change) {
 		ds.Wake(actor.Key(change.New))
 	case actor.Pods:
 		// Recreating waits for old pods to go, which no ReplicaSet's status shows.
-		if pod := change.New.(*corev1.Pod); change.Deleted || actor.Finished(pod) {
+		if pod := change.New.(*corev1.Pod); change.Deleted || kinds.PodFinished(pod) {
 			if set := ds.Owner(pod.Namespace, metav1.GetControllerOfNoCopy(pod)); set != nil {
 				if d, ok := ds.Owner(pod.Namespace, metav1.GetControllerOfNoCopy(set)).(*appsv1.Deployment); ok && !rolls(d) {
 					ds.Wake(actor.Key(d))

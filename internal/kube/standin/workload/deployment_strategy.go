@@ -8,7 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/reconsim/reconsim/internal/kube/standin/actor"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 )
 
 func rolls(d *appsv1.Deployment) bool {
@@ -67,7 +67,7 @@ func (r *rollout) roll() error {
 
 func (r *rollout) recreate() error {
 	waiting := false
-	running := func(pod *corev1.Pod) bool { return !actor.Finished(pod) }
+	running := func(pod *corev1.Pod) bool { return !kinds.PodFinished(pod) }
 	for _, set := range r.old {
 		waiting = waiting || size(set) > 0 || set.Status.Replicas > 0 || slices.ContainsFunc(r.Pods.Owned(set.UID), running)
 		if size(set) > 0 {

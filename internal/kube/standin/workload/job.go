@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -208,7 +209,7 @@ func (t *jobTurn) manage() error {
 		index := indexOf(pod)
 		justFailed = justFailed || t.newlyEnded(pod) && pod.Status.Phase != corev1.PodSucceeded
 		switch {
-		case actor.Finished(pod), pod.DeletionTimestamp != nil && !t.awaitsTermination():
+		case kinds.PodFinished(pod), pod.DeletionTimestamp != nil && !t.awaitsTermination():
 			continue
 		case pod.DeletionTimestamp != nil:
 			leaving++

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -47,7 +48,7 @@ func (t *jobTurn) noteSuspension() {
 
 // newlyEnded reports whether a pod is to be counted, and the stored status does not count it yet.
 func (t *jobTurn) newlyEnded(pod *corev1.Pod) bool {
-	return tracked(pod) && !t.counted[pod.UID] && (actor.Finished(pod) || pod.DeletionTimestamp != nil && !t.awaitsTermination())
+	return tracked(pod) && !t.counted[pod.UID] && (kinds.PodFinished(pod) || pod.DeletionTimestamp != nil && !t.awaitsTermination())
 }
 
 // countEnded adds the newly ended pods to the status, and returns them.
@@ -111,10 +112,10 @@ func (t *jobTurn) judge() {
 	for _, pod := range t.Pods.Owned(t.job.UID) {
 		active += count(actor.Active(pod))
 		for i := range pod.Status.ContainerStatuses {
-			restarts += pod.Status.ContainerStatuses[i].RestartCount * count(!actor.Finished(pod))
+			restarts += pod.Status.ContainerStatuses[i].RestartCount * count(!kinds.PodFinished(pod))
 		}
 		for i := range pod.Status.InitContainerStatuses {
-			restarts += pod.Status.InitContainerStatuses[i].RestartCount * count(!actor.Finished(pod))
+			restarts += pod.Status.InitContainerStatuses[i].RestartCount * count(!kinds.PodFinished(pod))
 		}
 	}
 	spec := &t.job.Spec
@@ -135,7 +136,7 @@ func (t *jobTurn) countLiving() {
 	for _, pod := range t.Pods.Owned(t.job.UID) {
 		active += count(actor.Active(pod))
 		ready += count(actor.Active(pod) && actor.Ready(pod))
-		terminating += count(pod.DeletionTimestamp != nil && !actor.Finished(pod))
+		terminating += count(pod.DeletionTimestamp != nil && !kinds.PodFinished(pod))
 	}
 	t.status.Active, t.status.Ready, t.status.Terminating = active, &ready, &terminating
 }

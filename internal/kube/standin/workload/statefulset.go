@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconsim/reconsim/internal/kube/apiserver"
+	"github.com/reconsim/reconsim/internal/kube/kinds"
 	"github.com/reconsim/reconsim/internal/kube/standin/actor"
 )
 
@@ -159,7 +160,7 @@ func (o *ordinals) advance() error {
 		case pod == nil:
 			writes--
 			err = o.create(n)
-		case actor.Finished(pod) && pod.DeletionTimestamp == nil:
+		case kinds.PodFinished(pod) && pod.DeletionTimestamp == nil:
 			writes--
 			err = deletePod(o.Client, pod)
 		case pod.Status.Phase == corev1.PodPending && pod.DeletionTimestamp == nil:
