@@ -3,11 +3,13 @@ package checks
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reconsim/reconsim/internal/checks/reads"
 	"github.com/reconsim/reconsim/internal/kube/kinds"
+	"github.com/reconsim/reconsim/internal/kube/objdiff"
 	"github.com/reconsim/reconsim/internal/text/words"
 	"github.com/reconsim/reconsim/invariants"
 	"github.com/reconsim/reconsim/replay"
@@ -142,6 +144,19 @@ func noRefusedWrites(rules rules) invariants.Observer {
 			Waiver:   waiversText(rules.check, waiverOf(actor, target, "", call.Verb)),
 		})
 	})
+}
+
+var firstInvalidField = regexp.MustCompile(`^refused \d+ times: .*?" is invalid: \[?([^\s:]+): `)
+
+// RefusedField is the first field that the server's refusal names, in a finding about a refused write.
+// It is no part of the cause, since one bug can be refused in several ways.
+func RefusedField(finding replay.Finding) string {
+	for _, detail := range finding.Details {
+		if found := firstInvalidField.FindStringSubmatch(detail); found != nil {
+			return objdiff.WithoutIndexes(found[1])
+		}
+	}
+	return ""
 }
 
 // anyReportsFailure reports whether any status that a controller has written tells of an error.

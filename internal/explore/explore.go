@@ -115,6 +115,8 @@ type Result struct {
 	Unplayable   int `json:"unplayable,omitempty"`
 	// FirstUnplayable says which step it was in the first such run, and why.
 	FirstUnplayable string `json:"firstUnplayable,omitempty"`
+	// Unjudged has the first reason of each name for which a run was inconclusive, and how many were.
+	Unjudged map[string]Unjudged `json:"unjudged,omitempty"`
 	// Unused lists what controllers' roles grant and no run needed. It is empty unless the search passed.
 	Unused []replay.Permission `json:"unused,omitempty"`
 	// Stats are summed over the runs.

@@ -1,6 +1,8 @@
 package explore_test
 
 import (
+	"cmp"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconsim/reconsim/internal/explore"
 	"github.com/reconsim/reconsim/internal/runner"
@@ -155,5 +158,45 @@ func TestLastingDamageComesBeforeAWrongStatus(t *testing.T) {
 	result := search(t, explore.InProcess(program), oneWidget+onlyErrors, explore.Options{Runs: 5})
 	if f := result.Failures; len(f) != 2 || !strings.Contains(f[0].Finding.Message, "configmap/w") || f[0].FirstRun < f[1].FirstRun {
 		t.Errorf("want the missing ConfigMap first, though it was found second:\n%s", printed(result))
+	}
+}
+
+func TestShrinkingKeepsTheRefusedFieldAndCutsIdlePodRules(t *testing.T) {
+	// Its Service is refused for the port that a ConfigMap gives or, with no ConfigMap, for its type.
+	program := widgets(func(p *pass) error {
+		service := &corev1.Service{ObjectMeta: p.child("w"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 70000}}}}
+		if err := p.Get(p.ctx, client.ObjectKey{Namespace: "default", Name: "ports"}, &corev1.ConfigMap{}); err != nil {
+			service.Spec.Ports[0].Port, service.Spec.Type = 80, "Odd"
+		}
+		return cmp.Or(p.makeConfig(), p.Create(p.ctx, service))
+	})
+	sc := faultsOnly(parse(t, `
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: ports}}
+pods: [{selector: app=none, startAfter: 1s}]
+`+oneWidget))
+	sc.Version = scenarios.LatestFormatVersion
+	result := searchScenario(t, explore.InProcess(program), sc, explore.Options{Runs: 1})
+	if len(result.Failures) != 1 || !strings.Contains(printed(result), "spec.ports[0].port: Invalid value") {
+		t.Fatalf("want the refusal of the port:\n%s", printed(result))
+	}
+	if saved := load(t, result.Failures[0].File); len(saved.Pods) > 0 || len(saved.Objects) != 2 {
+		t.Errorf("want the definition and the ConfigMap, and no rule for pods:\n%s", printed(result))
+	}
+}
+
+func TestTheSummarySaysWhyRunsWereNotJudged(t *testing.T) {
+	// Under any other name it fails for ever, and does nothing.
+	program := widgets(func(p *pass) error {
+		if p.widget.GetName() != "w" {
+			return errors.New("that name is not known")
+		}
+		return careful(p)
+	})
+	sc := parse(t, "explore: {only: [name]}\nchecks: [{name: no-error-loop, off: true}]"+oneWidget)
+	sc.Version = scenarios.LatestFormatVersion
+	result := searchScenario(t, explore.InProcess(program), sc, explore.Options{Runs: 4})
+	if text := printed(result); result.Inconclusive == 0 || result.Unjudged["never-worked"].Runs != result.Inconclusive ||
+		!strings.Contains(text, "such as: widgets never worked") {
+		t.Errorf("want the reason for each unjudged run:\n%s", text)
 	}
 }

@@ -140,6 +140,10 @@ func (r *Result) summary() []string {
 			lines = append(lines, words.Count(note.runs, "run")+" "+note.text)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.Unjudged)) {
+		alike := r.Unjudged[name]
+		lines = append(lines, fmt.Sprintf("  %s %d, such as: %s", name, alike.Runs, words.Shorten(alike.First, 300)))
+	}
 	return append(lines, r.unusedLines()...)
 }
 

@@ -61,7 +61,7 @@ func (s *shrinker) shrink(ctx context.Context) error {
 
 func (s *shrinker) size() int {
 	cut := s.best.Without
-	return len(s.best.Schedule) - len(cut.Steps) - len(cut.Objects) - len(cut.Controllers) - len(cut.Invariants)
+	return len(s.best.Schedule) - len(cut.Steps) - len(cut.Objects) - len(cut.Controllers) - len(cut.Invariants) - len(cut.PodRules)
 }
 
 // adoptFirst takes the first candidate that still fails, and returns its index or -1. Later ones may
@@ -115,7 +115,8 @@ func (s *shrinker) stillFails(ctx context.Context, t trial) (bool, error) {
 // find returns the verdict's form of the finding that is being shrunk.
 func (s *shrinker) find(verdict replay.Verdict) (replay.Finding, bool) {
 	for _, f := range slices.Concat(verdict.Findings, verdict.Warnings) {
-		if f.Outcome == s.finding.Outcome && (symptom(f) == symptom(s.finding) || s.byChance && f.Name == s.finding.Name) {
+		alike := symptom(f) == symptom(s.finding) && checks.RefusedField(f) == checks.RefusedField(s.finding)
+		if f.Outcome == s.finding.Outcome && (alike || s.byChance && f.Name == s.finding.Name) {
 			return f, true
 		}
 	}
@@ -204,7 +205,7 @@ func shorter(d scenarios.Departure) []scenarios.Departure {
 	return simpler
 }
 
-// cutScenario drops steps, objects, controllers and invariants.
+// cutScenario drops steps, objects, rules for pods, controllers and invariants.
 func (s *shrinker) cutScenario(ctx context.Context) error {
 	if !s.needsDeparture && !s.best.Varied && !s.builtIn() {
 		return nil // an assertion that fails as written would also fail with its subject cut out
@@ -221,6 +222,7 @@ func (s *shrinker) cutScenario(ctx context.Context) error {
 		{len(base.Invariants), func(c *cuts) *[]int { return &c.Invariants }},
 		{steps, func(c *cuts) *[]int { return &c.Steps }},
 		{len(base.Objects), func(c *cuts) *[]int { return &c.Objects }},
+		{len(base.Pods), func(c *cuts) *[]int { return &c.PodRules }},
 		{len(s.base.Controllers), func(c *cuts) *[]int { return &c.Controllers }},
 	} {
 		for chunk := part.total - len(*part.cut(&s.best.Without)); chunk > 0; chunk /= 2 {

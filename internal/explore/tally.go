@@ -14,6 +14,32 @@ func (s *search) unplayable(verdict replay.Verdict) bool {
 	return s.plainPassed && (verdict.Outcome == replay.Invalid || deciding(verdict).Name == "step-refused")
 }
 
+// Unjudged is the runs that were inconclusive under one name.
+type Unjudged struct {
+	Runs  int    `json:"runs"`
+	First string `json:"first"`
+}
+
+// reason is the message that gave a verdict its outcome, without the values of Secrets.
+func (s *search) reason(verdict replay.Verdict) string {
+	return redacted(deciding(verdict), &replay.Log{Header: replay.Header{Scenario: s.text}}).Message
+}
+
+func (s *search) countUnjudged(verdict replay.Verdict) {
+	r, name := s.result, deciding(verdict).Name
+	if r.Inconclusive++; name == "hang" {
+		s.hangs++
+	}
+	if r.Unjudged == nil {
+		r.Unjudged = map[string]Unjudged{}
+	}
+	alike := r.Unjudged[name]
+	if alike.Runs++; alike.Runs == 1 {
+		alike.First = s.reason(verdict)
+	}
+	r.Unjudged[name] = alike
+}
+
 func (s *search) count(c candidate, verdict replay.Verdict) {
 	r, stats := s.result, verdict.Stats
 	r.Runs++
@@ -32,14 +58,11 @@ func (s *search) count(c candidate, verdict replay.Verdict) {
 		return
 	case s.unplayable(verdict):
 		if r.Unplayable++; r.Unplayable == 1 {
-			known := &replay.Log{Header: replay.Header{Scenario: s.text}}
-			r.FirstUnplayable = redacted(deciding(verdict), known).Message
+			r.FirstUnplayable = s.reason(verdict)
 		}
 		return
 	case verdict.Outcome == replay.Inconclusive:
-		if r.Inconclusive++; deciding(verdict).Name == "hang" {
-			s.hangs++
-		}
+		s.countUnjudged(verdict)
 	}
 	if stats.FaultsIdle > 0 {
 		r.IdleRuns++

@@ -34,6 +34,7 @@ type cuts struct {
 	Objects     []int `json:"objects,omitempty"`
 	Controllers []int `json:"controllers,omitempty"`
 	Invariants  []int `json:"invariants,omitempty"`
+	PodRules    []int `json:"podRules,omitempty"`
 }
 
 // applyTo returns the scenario that the trial stands for.
@@ -45,6 +46,7 @@ func (t trial) applyTo(base *scenarios.Scenario) *scenarios.Scenario {
 	sc.Objects = without(base.Objects, t.Without.Objects)
 	sc.Controllers = without(base.Controllers, t.Without.Controllers)
 	sc.Invariants = without(base.Invariants, t.Without.Invariants)
+	sc.Pods = without(base.Pods, t.Without.PodRules)
 	sc.Checks = slices.DeleteFunc(slices.Clone(base.Checks), switchesOn)
 	for _, name := range t.Checks {
 		check := scenarios.Check{Name: name}
