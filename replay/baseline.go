@@ -10,6 +10,8 @@ type Baseline struct {
 	Names []string `json:"names,omitempty"`
 	// Endings has an entry for each such name, and for each owner and prefix of the other names.
 	Endings map[string]*Ending `json:"endings,omitempty"`
+	// Emptied lists, as host and path, the outside collections in which every run deleted all that it had posted.
+	Emptied []string `json:"emptied,omitempty"`
 	// Placement is a digest of which pods ran on which nodes. It is empty if that varied.
 	Placement string `json:"placement,omitempty"`
 }

@@ -94,6 +94,8 @@ func (e *Event) answer() string {
 		return strings.TrimSpace(fmt.Sprintf("%d %s", call.Code, cmp.Or(call.Message, call.Reason)))
 	case call.Verb == "list" && call.Service == "":
 		return words.Count(len(e.Seen), "object")
+	case call.Created != "":
+		return "created " + call.Created
 	case call.Command != "" || call.Subresource == "proxy":
 	case call.Writes() && call.Service == "" && !call.DryRun && len(e.Changes) == 0:
 		return "ok, no change"

@@ -138,6 +138,8 @@ type Call struct {
 	Removals string `json:"removals,omitempty"`
 	// Command is that of an exec, without the values of Secrets.
 	Command string `json:"command,omitempty"`
+	// Created is the path of what an HTTP POST made, if it was answered with 201 and a Location or an id.
+	Created string `json:"created,omitempty"`
 	// IfUID and IfVersion are the preconditions of an update, delete or eviction.
 	IfUID     string `json:"ifUID,omitempty"`
 	IfVersion string `json:"ifVersion,omitempty"`

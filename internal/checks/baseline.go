@@ -106,6 +106,11 @@ func NewBaseline(runs []*replay.Log) *replay.Baseline {
 			c.addTo(ending, id, i == 0)
 			ending.Varies = union(ending.Varies, ticking[id])
 		}
+		if emptied := c.collections.emptied(); i == 0 {
+			baseline.Emptied = emptied
+		} else {
+			baseline.Emptied = slices.DeleteFunc(baseline.Emptied, func(key string) bool { return !slices.Contains(emptied, key) })
+		}
 		if placement := c.placement(); i == 0 {
 			baseline.Placement = placement
 		} else if placement != baseline.Placement {

@@ -77,7 +77,7 @@ func (c *inventory) compare(baseline *replay.Baseline) []difference {
 		}
 		fields = c.withoutExchanges(fields, nodes)
 	}
-	differences := append(counts, fields...)
+	differences := slices.Concat(counts, fields, c.leakedRecords(baseline))
 	slices.SortStableFunc(differences, func(a, b difference) int {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), falseFirst(b.isBack(), a.isBack()), cmp.Compare(a.cause(), b.cause()))
 	})
@@ -91,11 +91,14 @@ var holdsData = []string{"persistentvolumeclaims", "persistentvolumes", "secrets
 func (c *inventory) compareCounts(g *group, ending *replay.Ending) (difference, bool) {
 	d := difference{group: g}
 	stored, deleted, outside := len(g.stored), len(g.deleted), strings.Contains(g.ref.Resource, ":")
+	untouched := len(g.writes)+len(ending.Written) == 0
 	switch {
 	case stored > ending.Stored.Max:
 		d.rank, d.way = wrongObjects, isExtra
 	case stored < ending.Stored.Min:
 		d.rank, d.way = wrongObjects, isMissing
+	case g.ref.Resource == "persistentvolumes" && untouched:
+		return d, false // It comes and goes with its claim, if that lasts long enough, and the claim is counted.
 	case deleted > ending.Deleted.Max && deleted-c.countOnOldOrders(g) > ending.Deleted.Max:
 		d.rank, d.way = extraChurn, cameAndWent
 		if outside || slices.Contains(holdsData, g.ref.Resource) && deleted-c.countSpares(g) > ending.Deleted.Max-ending.Spares {
@@ -124,7 +127,7 @@ func (c *inventory) compareCounts(g *group, ending *replay.Ending) (difference, 
 	default:
 		d.text = fmt.Sprintf("the run %s with %d of %s, and fault-free runs with %s", c.ends(), stored, g.ref, span(ending.Stored))
 	}
-	if !outside && d.rank != extraChurn && len(g.writes)+len(ending.Written) == 0 {
+	if !outside && d.rank != extraChurn && untouched {
 		d.rank = consequence
 	}
 	return d, true

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -203,4 +204,27 @@ func TestDamageComesBeforeStatus(t *testing.T) {
 			t.Errorf("the harm of %q is %d, want %d", finding.Message, got, harm)
 		}
 	}
+}
+
+func TestAVolumeComesAndGoesWithItsClaim(t *testing.T) {
+	const text = twoObjects + `
+  - apiVersion: storage.k8s.io/v1
+    kind: StorageClass
+    metadata: {name: standard, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
+    provisioner: example.com/disk
+checks: [same-outcome]
+steps:
+  - delay: {call: {verb: delete, resource: persistentvolumeclaims}, for: 10s}
+`
+	// Only when its delete is slow does the claim last long enough to get a volume.
+	brief := syncs(func(r *turn) error {
+		if r.m.Data["k"] == "done" {
+			return nil
+		}
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: r.owned("scratch")}
+		claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+		claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
+		return cmp.Or(r.Create(r.ctx, claim), r.Delete(r.ctx, claim), sets("k", "done")(r.ctx, r.Client, r.m))
+	})
+	wantVerdict(t, inFormat(t, 2, text), brief, "passed")
 }

@@ -53,12 +53,15 @@ type inventory struct {
 	byUID  map[string]*lifetime
 	groups map[string]*group
 	mask   masker
+	// collections holds what was created over HTTP, which is in no group.
+	collections collections
 	// results holds how each object's last reconcile ended, once that has been asked.
 	results map[string]*replay.Result
 }
 
 func takeInventory(events reads.Events, end int) *inventory {
 	c := &inventory{events: events, reads: reads.NewIndex(events), end: end, byUID: map[string]*lifetime{}, groups: map[string]*group{}}
+	c.collections = collections{}
 	derived := derivedObjects{}
 	for seq := 1; seq <= end; seq++ {
 		event := events(seq)
@@ -70,6 +73,7 @@ func takeInventory(events reads.Events, end int) *inventory {
 		if created, deleted := outsideEffect(event.Call); created || deleted {
 			c.recordOutside(event, created)
 		}
+		c.collections.observe(event)
 	}
 	return c
 }

@@ -83,6 +83,7 @@ func (n *Network) serveHTTP(caller Caller, to route, w http.ResponseWriter, r *h
 		if reply.Code >= http.StatusBadRequest {
 			return failed(reply.Code, "", "%s", http.StatusText(reply.Code))
 		}
+		call.Created = n.conceal(created(r, reply))
 		return nil
 	})
 	switch {
