@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,15 +51,15 @@ func TestSameSeedSameLog(t *testing.T) {
 	}
 }
 
-// knownBugs holds the scenarios and findings in which a seed can meet a bug that is kept beside the scenario.
-var knownBugs = []string{"rollout expect"}
+// staysUnready is what a seed gives when it meets the bug in leaderworkerset/stays-unready.yaml.
+const staysUnready = "leaderworkerset/demo does not match."
 
 func digestLogs(t *testing.T, file string) (all []string, runtime string) {
 	scenario := load(t, file)
 	for seed := range *pairs {
 		scenario.Seed = int64(seed)
 		result := sim.Run(t, scenario, examples.Controllers()...)
-		if !result.Passed() && !slices.Contains(knownBugs, scenario.Name+" "+result.Findings[0].Name) {
+		if !result.Passed() && result.Findings[0].Message != staysUnready {
 			t.Fatalf("seed %d: %s", seed, result)
 		}
 		log, digest := result.Log(), sha256.New()
