@@ -104,6 +104,10 @@ func (c *inventory) compareCounts(g *group, ending *replay.Ending) (difference, 
 		if outside || slices.Contains(holdsData, g.ref.Resource) && deleted-c.countSpares(g) > ending.Deleted.Max-ending.Spares {
 			d.rank = lostData
 		}
+	case ending.Spares > 0 && deleted-c.countSpares(g)-c.countOnOldOrders(g) > ending.Deleted.Max-ending.Spares:
+		d.rank, d.way = lostData, cameAndWent
+		d.text = fmt.Sprintf("one of %s was deleted that had been in use, where fault-free runs delete a spare", g.ref)
+		return d, true
 	case deleted < ending.Deleted.Min && !c.overtaken() && !c.heldUpUntil(ending.ExpiresAt):
 		d.rank, d.way = skipped, wasSkipped
 	default:

@@ -114,7 +114,8 @@ func (c *inventory) countSpares(g *group) (spares int) {
 func (c *inventory) everNamed(one *lifetime) bool {
 	for seq := 1; seq <= c.end; seq++ { // A name may be written down before its object is made.
 		for _, change := range c.events(seq).Changes {
-			if sameObject(change.Ref, one.ref) || kinds.Incidental(change.Ref.Resource) {
+			bound := change.Ref.Resource == "persistentvolumes" && c.events(seq).StandIn // That befalls a spare claim too.
+			if sameObject(change.Ref, one.ref) || kinds.Incidental(change.Ref.Resource) || bound {
 				continue
 			}
 			if text, err := change.Object.MarshalJSON(); err != nil || bytes.Contains(text, []byte(one.ref.Name)) {

@@ -108,6 +108,27 @@ func TestASpareInFaultFreeRunsExcusesNoLoss(t *testing.T) {
 	wantVerdict(t, inFormat(t, 2, text), wasteful(true), "violated same-outcome", "came and went 2 times")
 }
 
+func TestDeletingTheSecretInUseInPlaceOfASpare(t *testing.T) {
+	confuses := syncs(func(r *turn) error {
+		if r.m.Data["key"] != "" {
+			return nil
+		}
+		key := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "key-"}}
+		spare := key.DeepCopy()
+		name := func(secret *corev1.Secret) error {
+			return r.Patch(r.ctx, r.m, client.RawPatch("application/merge-patch+json", fmt.Appendf(nil, `{"data": {"key": %q}}`, secret.Name)))
+		}
+		if err := cmp.Or(r.Create(r.ctx, key), r.Create(r.ctx, spare), name(key)); err != nil {
+			return err
+		}
+		if sets("k", "done")(r.ctx, r.Client, r.m.DeepCopy()) != nil {
+			return cmp.Or(name(spare), sets("k", "done")(r.ctx, r.Client, r.m), r.Delete(r.ctx, key))
+		}
+		return r.Delete(r.ctx, spare)
+	})
+	wantVerdict(t, inFormat(t, 2, twoObjects+failsUpdate+"checks: [same-outcome]"), confuses, "violated same-outcome", "had been in use")
+}
+
 func TestASecretWithLabelsOfItsOwnIsNoSpare(t *testing.T) {
 	issues := syncs(func(r *turn) error {
 		if r.m.Data["k"] == "done" {
