@@ -86,6 +86,8 @@ func (e *Event) answer() string {
 		return "connection reset (injected): the call took effect, and its reply was lost"
 	case call.Reason == "ConnectionReset":
 		return "connection reset (injected)"
+	case call.Fault == "loseReply" && call.Records != nil && call.Records.Created != 0:
+		return fmt.Sprintf("%d injected: it created record %d, and its reply was lost", call.Code, call.Records.Created)
 	case call.Fault == "loseReply":
 		return fmt.Sprintf("%d injected: the call took effect, and its reply was lost", call.Code)
 	case call.Failed() && call.Fault != "":
@@ -94,8 +96,8 @@ func (e *Event) answer() string {
 		return strings.TrimSpace(fmt.Sprintf("%d %s", call.Code, cmp.Or(call.Message, call.Reason)))
 	case call.Verb == "list" && call.Service == "":
 		return words.Count(len(e.Seen), "object")
-	case call.Created != "":
-		return "created " + call.Created
+	case call.Records != nil && call.Records.Created != 0:
+		return fmt.Sprint("created record ", call.Records.Created)
 	case call.Command != "" || call.Subresource == "proxy":
 	case call.Writes() && call.Service == "" && !call.DryRun && len(e.Changes) == 0:
 		return "ok, no change"

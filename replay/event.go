@@ -113,6 +113,13 @@ const (
 	Deletes Effect = "delete"
 )
 
+// Records names things at an outside host by number, since their ids may be secret.
+// With neither field set, it is that of a DELETE whose path was no record's.
+type Records struct {
+	Created int   `json:"created,omitempty"`
+	Deleted []int `json:"deleted,omitempty"`
+}
+
 // Call is a request and its answer.
 type Call struct {
 	// Service names an outside service. It is empty for the API server.
@@ -138,8 +145,8 @@ type Call struct {
 	Removals string `json:"removals,omitempty"`
 	// Command is that of an exec, without the values of Secrets.
 	Command string `json:"command,omitempty"`
-	// Created is the path of what an HTTP POST made, if it was answered with 201 and a Location or an id.
-	Created string `json:"created,omitempty"`
+	// Records is what an HTTP request created or deleted at an outside host.
+	Records *Records `json:"records,omitempty"`
 	// IfUID and IfVersion are the preconditions of an update, delete or eviction.
 	IfUID     string `json:"ifUID,omitempty"`
 	IfVersion string `json:"ifVersion,omitempty"`

@@ -14,6 +14,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -192,6 +193,29 @@ steps:
 		"context deadline exceeded", "200 3", "EOF", "200 5")
 	wantLines(t, networkCalls(result)[:3], "http post service/db /count: 503 ServiceUnavailable (injected)",
 		"http post service/db /count: 504 injected: the call took effect, and its reply was lost", "http post service/db /count: ok")
+}
+
+func TestRequestsThatLookAlikeAreServedInOneOrder(t *testing.T) {
+	for range 20 {
+		got := make([]string, 8)
+		result := passes(t, database, counters, script(func(context.Context, sim.Env) {
+			var all sync.WaitGroup
+			post := func(i int) { got[i] = send(http.DefaultClient, http.MethodPost, "http://db/count", fmt.Sprint(i)) }
+			for _, i := range []int{5, 2, 7, 0, 3, 6, 1, 4} {
+				all.Go(func() { post(i) })
+			}
+			all.Wait()
+		}))
+		if want := []string{"200 1", "200 2", "200 3", "200 4", "200 5", "200 6", "200 7", "200 8"}; !slices.Equal(got, want) {
+			t.Fatalf("got %q, want the order of their bodies:\n%s", got, result)
+		}
+	}
+}
+
+func TestTheValueOfADeletedSecretStaysOutOfTheLog(t *testing.T) {
+	result := passes(t, database+`  - {apiVersion: v1, kind: Secret, metadata: {name: account}, stringData: {id: swordfish}}`+
+		databaseAnswers+"steps: [{delete: secret/account}]", script(func(context.Context, sim.Env) { fetch("http://db/v1/swordfish") }))
+	wantLines(t, networkCalls(result), "http get service/db /v1/<secret>: ok")
 }
 
 func TestAPodAnswersAndRemembersOnlyWhileItRuns(t *testing.T) {

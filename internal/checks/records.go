@@ -3,10 +3,7 @@ package checks
 import (
 	"fmt"
 	"maps"
-	"net/http"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/reconsim/reconsim/replay"
 )
@@ -14,68 +11,43 @@ import (
 // This file follows what controllers create at outside hosts over HTTP. Such a thing may be a message or
 // a session, which nobody need remove. So it counts only in a collection that fault-free runs clean up.
 
-// collection is what was posted to one path of a host. A lifetime's name is the path of its record.
-type collection struct {
-	host    replay.Ref
-	path    string
-	records []*lifetime
+// record is one such thing.
+type record struct {
+	number        int
+	born, removed *replay.Event
+	// doubted is set once a DELETE that named no record may have removed it.
+	doubted bool
 }
 
-// collections are by host and path, as [replay.Baseline.Emptied] names them.
-type collections map[string]*collection
+// collections holds records by the host and path that they were posted to, as [replay.Baseline.Emptied] names them.
+type collections map[string][]*record
 
 func (all collections) observe(event *replay.Event) {
 	call := event.Call
-	if call == nil || call.Service != "http" || call.Ref.Resource != "host" { // A pod's records go with it.
+	if call == nil || call.Records == nil {
 		return
 	}
-	if call.Created != "" {
-		all.add(event)
-	} else if call.Verb == "delete" {
-		all.remove(event)
+	if number := call.Records.Created; number != 0 {
+		key := call.Ref.Name + call.Subresource
+		all[key] = append(all[key], &record{number: number, born: event})
+		return
 	}
-}
-
-func (all collections) add(event *replay.Event) {
-	call := event.Call
-	key := call.Ref.Name + call.Subresource
-	if all[key] == nil {
-		all[key] = &collection{host: outsideRef(call), path: path.Clean(call.Subresource)}
-	}
-	// A server that knows a repeated request gives its first answer again.
-	if !slices.ContainsFunc(all[key].left(), func(one *lifetime) bool { return one.ref.Name == call.Created }) {
-		all[key].records = append(all[key].records, &lifetime{ref: replay.Ref{Name: call.Created}, born: event})
-	}
-}
-
-func (all collections) remove(event *replay.Event) {
-	call, target := event.Call, path.Clean(event.Call.Subresource)
-	done := !call.Failed() || call.Fault == "loseReply"
-	absent := call.Fault == "" && (call.Code == http.StatusNotFound || call.Code == http.StatusGone)
-	covers := func(one *lifetime) bool { return strings.HasPrefix(one.ref.Name+"/", target+"/") }
-	for _, c := range all {
-		if c.host != outsideRef(call) {
-			continue
-		}
-		// A delete by a name of the controller's own may have meant any of them.
-		byName := path.Dir(target) == c.path && !slices.ContainsFunc(c.records, covers)
-		for _, one := range c.left() {
-			if done && (byName || covers(one)) || absent && one.ref.Name == target {
+	for _, records := range all {
+		for _, one := range records {
+			if one.removed == nil && slices.Contains(call.Records.Deleted, one.number) {
 				one.removed = event
 			}
+			one.doubted = one.doubted || len(call.Records.Deleted) == 0 && one.born.Call.Ref == call.Ref
 		}
 	}
-}
-
-func (c *collection) left() []*lifetime {
-	return slices.DeleteFunc(slices.Clone(c.records), func(one *lifetime) bool { return one.removed != nil })
 }
 
 // emptied leaves out what lasts for only one reconcile, such as a lock: a server lets that expire.
 func (all collections) emptied() (keys []string) {
-	lasted := func(one *lifetime) bool { return one.born.Pass != one.removed.Pass }
+	left := func(one *record) bool { return one.removed == nil }
+	lasted := func(one *record) bool { return one.born.Pass != one.removed.Pass }
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if c := all[key]; len(c.left()) == 0 && slices.ContainsFunc(c.records, lasted) {
+		if !slices.ContainsFunc(all[key], left) && slices.ContainsFunc(all[key], lasted) {
 			keys = append(keys, key)
 		}
 	}
@@ -85,18 +57,20 @@ func (all collections) emptied() (keys []string) {
 // leakedRecords has a difference for each collection that fault-free runs empty, and this one does not.
 func (c *inventory) leakedRecords(baseline *replay.Baseline) (differences []difference) {
 	for _, key := range baseline.Emptied {
-		posted := c.collections[key]
-		if posted == nil || len(posted.left()) == 0 {
+		records := c.collections[key]
+		i := slices.IndexFunc(records, func(one *record) bool { return one.removed == nil && !one.doubted })
+		if i < 0 {
 			continue
 		}
-		made := &group{ref: posted.host}
-		for _, one := range posted.records { // The deletes that did happen are no evidence.
-			made.stored = append(made.stored, &lifetime{ref: one.ref, born: one.born})
+		post := records[i].born.Call
+		posts := &group{ref: outsideRef(post)}
+		for _, one := range records { // The other posts are evidence too, and the deletes are not.
+			posts.stored = append(posts.stored, &lifetime{born: one.born})
 		}
 		differences = append(differences, difference{
-			group: made, rank: wrongObjects, way: isExtra,
-			text: fmt.Sprintf("%s was created at %s and is still there %s; fault-free runs delete all that they create in %s",
-				posted.left()[0].ref.Name, posted.host.Name, c.when(), posted.path),
+			group: posts, rank: wrongObjects, way: isExtra,
+			text: fmt.Sprintf("record %d, posted to %s, is still there %s; fault-free runs delete all that they post there",
+				records[i].number, key, c.when()),
 		})
 	}
 	return differences

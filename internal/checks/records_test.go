@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/reconsim/reconsim/sim"
 )
 
@@ -18,7 +21,7 @@ var catalog = sim.Network(func(servers sim.Servers) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /records", func(w http.ResponseWriter, r *http.Request) {
 		key := cmp.Or(r.URL.Query().Get("key"), rand.Text())
-		byKey[key] = cmp.Or(byKey[key], rand.Text())
+		byKey[key] = cmp.Or(byKey[key], "token-"+rand.Text())
 		if r.URL.Query().Has("located") {
 			w.Header().Set("Location", "https://catalog.invalid/records/"+byKey[key])
 			w.WriteHeader(http.StatusCreated)
@@ -27,7 +30,7 @@ var catalog = sim.Network(func(servers sim.Servers) {
 		w.WriteHeader(http.StatusCreated)
 		fmt.Fprintf(w, `{"id": %q}`, byKey[key])
 	})
-	mux.HandleFunc("DELETE /records/{id}", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("DELETE /records/{id...}", func(http.ResponseWriter, *http.Request) {})
 	servers.Host("catalog.invalid", sim.Server{HTTP: map[int]http.Handler{0: mux}})
 })
 
@@ -85,7 +88,7 @@ steps:
 		switch id := r.m.Data["id"]; {
 		case id == "":
 			if r.m.Data["id"], err = askCatalog(http.MethodPost, "/records"); err != nil {
-				r.m.Data["id"] = "m"
+				r.m.Data["id"] = "named/m"
 			}
 		case id != "none" && r.m.Data["retired"] != "":
 			r.m.Data["id"] = "none"
@@ -93,6 +96,23 @@ steps:
 		}
 		return r.Update(r.ctx, r.m)
 	})
+	// hides keeps the id in a Secret, and posts once more when that is there.
+	hides := func(query string) sim.Option {
+		return syncs(func(r *turn) error {
+			kept := &corev1.Secret{ObjectMeta: r.owned("record")}
+			if r.m.Data["retired"] != "" {
+				return cmp.Or(r.Get(r.ctx, client.ObjectKeyFromObject(kept), kept), unregister(string(kept.Data["id"])))
+			}
+			id, err := askCatalog(http.MethodPost, "/records"+query)
+			if kept.Data = map[string][]byte{"id": []byte(id)}; err == nil {
+				err = client.IgnoreAlreadyExists(r.Create(r.ctx, kept))
+			}
+			if err == nil && query != "" {
+				_, err = askCatalog(http.MethodPost, "/records"+query)
+			}
+			return err
+		})
+	}
 	const leaked, checked = "violated same-outcome", "checks: [same-outcome]"
 	for name, c := range map[string]struct {
 		controller      sim.Option
@@ -104,16 +124,22 @@ steps:
 		"all deleted by one name":  {doubts, checked, "passed"},
 		"a message, never deleted": {registers("", keep, keep), checked, "passed"},
 		"a lock, freed at once":    {registers("", unregister, keep), checked, "passed"},
+		"with its id in a Secret":  {hides(""), checked, leaked},
+		"with a key and a Secret":  {hides("?key=m"), checked, "passed"},
 		"waived": {
 			registers("", keep, unregister),
 			`checks: [same-outcome, {name: same-outcome, waive: [{object: "http:host/catalog.invalid", cause: extra}]}]`, "passed",
 		},
 	} {
 		result := sim.Run(t, inFormat(t, 2, text+c.checks), c.controller, catalog)
-		told := strings.Contains(result.String(), "fault-free runs delete all that they create in /records") &&
-			strings.Contains(result.String(), "created /records/")
+		told := strings.Contains(result.String(), "record 1, posted to catalog.invalid/records, is still there") &&
+			strings.Contains(result.String(), "created record 2")
 		if verdictOf(result.Verdict) != c.verdict || told != (c.verdict == leaked) {
 			t.Errorf("%s: want %s, got %s", name, c.verdict, result)
+		}
+		var log strings.Builder
+		if _, err := result.Log().WriteTo(&log); err != nil || strings.Contains(name, "Secret") && strings.Contains(log.String(), "token-") {
+			t.Errorf("%s: the log holds the id (%v)", name, err)
 		}
 	}
 }

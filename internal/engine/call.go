@@ -27,6 +27,8 @@ type call struct {
 	yields bool
 	// passedOn is set if the API server only has to let req through, to a pod.
 	passedOn bool
+	// content tells apart calls over the network that are logged alike.
+	content string
 
 	reply    chan answer
 	deadline time.Time
@@ -141,6 +143,7 @@ func compareCalls(a, b *call) int {
 		cmp.Compare(a.process.life, b.process.life),
 		cmp.Compare(a.pass.seq(), b.pass.seq()),
 		compareRequests(a.logged, b.logged),
+		cmp.Compare(a.content, b.content),
 	); order != 0 {
 		return order
 	}

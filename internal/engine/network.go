@@ -74,11 +74,12 @@ func (p *Process) Misused(what string) { p.complain(&p.engine.misuse, what) }
 
 // Exchange implements [network.Caller]. It waits for the scheduler twice: for leave to call do, and to log the outcome.
 func (p *Process) Exchange(
-	ctx context.Context, logged *replay.Call, req *apiserver.Request, do func() *network.Failure,
+	ctx context.Context, logged *replay.Call, req *apiserver.Request, content string, do func() *network.Failure,
 ) (failure *network.Failure, own bool, err error) {
 	logged.Source, logged.CalledFrom = callsite.OfRequest()
 	request := p.newCall(p.passOf(ctx), logged)
 	request.req, request.passedOn = req, true
+	request.content = content + "\n" + logged.Source + " " + logged.CalledFrom
 	if got := p.wait(ctx, request); got.err != nil {
 		return nil, false, got.err
 	} else if got.response != nil {
@@ -90,7 +91,7 @@ func (p *Process) Exchange(
 		served.Code = int(served.Err.ErrStatus.Code)
 	}
 	reply := p.newCall(request.pass, logged)
-	reply.plan, reply.sent = request.plan, request.sent
+	reply.plan, reply.sent, reply.content = request.plan, request.sent, request.content
 	reply.turn = func() { p.engine.finish(reply, served, nil) }
 	got := p.wait(context.WithoutCancel(ctx), reply)
 	if got.err != nil {

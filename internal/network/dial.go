@@ -72,7 +72,7 @@ func (n *Network) dial(ctx context.Context, caller Caller, protocol, address str
 		}
 	}
 	call := &replay.Call{Service: "tcp", Verb: "dial", Effect: replay.Reads, Ref: r.ref, Subresource: portText}
-	failure, _, err := caller.Exchange(ctx, call, nil, func() *Failure {
+	failure, _, err := caller.Exchange(ctx, call, nil, "", func() *Failure {
 		if r.failure == nil && !n.stillRuns(r.to) {
 			r = r.failing(refused, "%s is not running", r.to)
 		}
@@ -91,7 +91,7 @@ func (n *Network) dial(ctx context.Context, caller Caller, protocol, address str
 func (n *Network) refuseDial(ctx context.Context, caller Caller, protocol, address string) error {
 	service := strings.TrimRight(protocol, "46")
 	call := &replay.Call{Service: service, Verb: "dial", Effect: replay.Reads, Ref: refOf("Host", name{Name: address})}
-	failure, _, err := caller.Exchange(ctx, call, nil, func() *Failure {
+	failure, _, err := caller.Exchange(ctx, call, nil, "", func() *Failure {
 		return failed(http.StatusBadGateway, replay.Unanswered,
 			"nothing answers at %s, since only TCP through net.Dial or a Dialer's DialContext is simulated", address)
 	})
@@ -167,7 +167,7 @@ func (n *Network) lookUp(ctx context.Context, caller Caller, host string) ([]str
 		return ips, nil
 	}
 	call := &replay.Call{Service: "dns", Verb: "lookup", Effect: replay.Reads, Ref: refOf("Host", name{Name: host})}
-	_, _, err := caller.Exchange(ctx, call, nil, func() *Failure {
+	_, _, err := caller.Exchange(ctx, call, nil, "", func() *Failure {
 		if known {
 			return failed(http.StatusNotFound, noSuchHost, "nothing has the name %s", host)
 		}

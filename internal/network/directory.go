@@ -27,6 +27,8 @@ type directory struct {
 	endpoints  map[name]*endpoints
 	secrets    map[name]*corev1.Secret
 	namespaces map[string]bool
+	// secretValues holds every value that a Secret has had, since a controller may remember one.
+	secretValues map[string]bool
 	// silent holds the nodes that nothing has been heard from.
 	silent map[string]bool
 	// podsAt and serviceAt say who has or had an address. Pods on a node's network share one.
@@ -64,7 +66,8 @@ func newDirectory() directory {
 	return directory{
 		pods: map[name]*corev1.Pod{}, services: map[name]*corev1.Service{}, endpoints: map[name]*endpoints{},
 		secrets: map[name]*corev1.Secret{}, namespaces: map[string]bool{}, silent: map[string]bool{},
-		podsAt: map[string][]name{}, serviceAt: map[string]name{}, hostAt: map[string]string{},
+		secretValues: map[string]bool{},
+		podsAt:       map[string][]name{}, serviceAt: map[string]name{}, hostAt: map[string]string{},
 		handlers: map[startKey]*startedServer{},
 	}
 }
@@ -92,6 +95,9 @@ func (d *directory) observe(change apiserver.Change) {
 		keep(d.endpoints, key, obj, change.Deleted)
 	case *corev1.Secret:
 		keep(d.secrets, key, obj, change.Deleted)
+		for _, value := range obj.Data {
+			d.secretValues[string(value)] = true
+		}
 	case *corev1.Namespace:
 		d.namespaces[key.Name] = true
 	case *corev1.Node:
@@ -168,14 +174,12 @@ func (n *Network) conceal(text string) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	var values []string
-	for _, secret := range n.secrets {
-		for _, value := range secret.Data {
-			if len(text) >= shortestSecretPart && strings.HasSuffix(string(value), text) {
-				return "<secret>" // It is the end of a URL that is itself the secret.
-			}
-			if len(value) >= shortestSecret && strings.Contains(text, string(value)) {
-				values = append(values, string(value))
-			}
+	for value := range n.secretValues {
+		if len(text) >= shortestSecretPart && strings.HasSuffix(value, text) {
+			return "<secret>" // It is the end of a URL that is itself the secret.
+		}
+		if len(value) >= shortestSecret && strings.Contains(text, value) {
+			values = append(values, value)
 		}
 	}
 	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })

@@ -65,7 +65,7 @@ func (n *Network) serveHTTP(caller Caller, to route, w http.ResponseWriter, r *h
 	}
 	// The reply is kept back until faults have had their way with it.
 	reply, replied := httptest.NewRecorder(), false
-	failure, own, err := caller.Exchange(r.Context(), call, nil, func() *Failure {
+	failure, own, err := caller.Exchange(r.Context(), call, nil, r.URL.RawQuery+" "+string(body), func() *Failure {
 		if !n.stillRuns(to.to) {
 			return failed(http.StatusBadGateway, refused, "%s is not running", to.to)
 		}
@@ -75,15 +75,18 @@ func (n *Network) serveHTTP(caller Caller, to route, w http.ResponseWriter, r *h
 			replied = true
 			return failed(http.StatusNotFound, replay.Unanswered, "%s has no answer for %s %s", to.to, r.Method, call.Subresource)
 		}
+		recorded := n.records.expect(to.ref.Name, r)
 		served := r.Clone(r.Context())
 		served.Body = io.NopCloser(bytes.NewReader(body))
 		if replied = guarded(caller, func() { handler.ServeHTTP(reply, served) }); !replied {
 			return failed(http.StatusBadGateway, refused, "%s", errDropped)
 		}
+		if to.ref.Resource == "host" { // A pod's records go with it.
+			call.Records = recorded(reply)
+		}
 		if reply.Code >= http.StatusBadRequest {
 			return failed(reply.Code, "", "%s", http.StatusText(reply.Code))
 		}
-		call.Created = n.conceal(created(r, reply))
 		return nil
 	})
 	switch {

@@ -31,7 +31,8 @@ import (
 type Caller interface {
 	// Exchange makes a call. Unless a fault refuses it, or the API server refuses req, which may be nil, do carries
 	// it out. It returns the failure that was logged, and whether that is do's own. An error means that no answer came.
-	Exchange(ctx context.Context, call *replay.Call, req *apiserver.Request, do func() *Failure) (
+	// content is what the log leaves out. It puts in order the calls that are made at once and look alike.
+	Exchange(ctx context.Context, call *replay.Call, req *apiserver.Request, content string, do func() *Failure) (
 		failure *Failure, own bool, err error)
 	// Crashed reports whether it has been cut off.
 	Crashed() bool
@@ -106,6 +107,7 @@ type Network struct {
 	answers []answer
 	servers Servers
 	seed    int64
+	records records
 
 	// mu guards the rest. It is never held while a handler runs.
 	mu sync.Mutex

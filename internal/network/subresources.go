@@ -103,7 +103,7 @@ func (c *connection) unanswered(what string) *Failure {
 
 func (c *connection) log() error {
 	var text string
-	failure, _, err := c.caller.Exchange(c.r.Context(), c.call, c.req, func() *Failure {
+	failure, _, err := c.caller.Exchange(c.r.Context(), c.call, c.req, c.r.URL.RawQuery, func() *Failure {
 		pod, status, failure := c.container()
 		if failure != nil || pod.Spec.NodeName == "" {
 			return failure
@@ -148,7 +148,7 @@ func (c *connection) exec() error {
 	c.call.Command = fmt.Sprintf("%.*s", longestCommand, c.conceal(strings.Join(options.Command, " ")))
 	var open *session
 	var stdout, stderr bytes.Buffer
-	failure, own, err := c.caller.Exchange(c.r.Context(), c.call, c.req, func() *Failure {
+	failure, own, err := c.caller.Exchange(c.r.Context(), c.call, c.req, c.r.URL.RawQuery, func() *Failure {
 		run, container, failure := c.command(&options)
 		if failure != nil {
 			return failure
@@ -211,7 +211,7 @@ func exited(code int) *Failure {
 // proxy makes two calls: one to the API server, and the request that it passes on.
 func (c *connection) proxy() error {
 	var to route
-	failure, _, err := c.caller.Exchange(c.r.Context(), c.call, c.req, func() *Failure {
+	failure, _, err := c.caller.Exchange(c.r.Context(), c.call, c.req, c.r.URL.RawQuery, func() *Failure {
 		var failure *Failure
 		if to, failure = c.proxied(); failure != nil {
 			return failure
