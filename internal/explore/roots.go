@@ -30,14 +30,16 @@ func roots(finding replay.Finding, schedule []scenarios.Departure, log *replay.L
 	return append(droppedErrors(log), strings.Join(slices.Compact(places), ", "))
 }
 
-// droppedErrors names the reconcilers that met an injected error and asked for no retry. One line
-// makes every error terminal, but one that swallows them mostly serves one resource, whatever the verb.
+// droppedErrors names the reconcilers that met an injected error or conflict and asked for no retry.
+// One line makes every error terminal, but one that swallows them mostly serves one resource, whatever the verb.
 func droppedErrors(log *replay.Log) []string {
 	var found []string
-	struck := map[int]*replay.Call{}
+	struck, interleaved := map[int]*replay.Call{}, map[int]bool{}
 	for _, event := range log.Events {
 		switch call := struck[event.Pass]; {
-		case event.Type == replay.Called && event.Call.Fault != "":
+		case event.Type == replay.Faulted && event.Fault.Kind == "interleave":
+			interleaved[event.Pass] = true
+		case event.Type == replay.Called && (event.Call.Fault != "" || interleaved[event.Pass] && event.Call.Reason == "Conflict"):
 			struck[event.Pass] = event.Call
 		case call == nil:
 		case event.Type == replay.Called && !event.Call.Failed() && event.Call.Verb == call.Verb && event.Call.Ref == call.Ref && event.Call.Subresource == call.Subresource:

@@ -156,11 +156,12 @@ func reproduce(t *testing.T, failure *explore.Failure) {
 
 func TestOneBugIsOneReport(t *testing.T) {
 	eachSpecimen(t, true, func(t *testing.T, sc *scenarios.Scenario) {
-		// These two go wrong in more than one way.
-		if os.Getenv("ZOO_RUNS") == "" && sc.Name != "swallowed-error" && sc.Name != "transient-made-terminal" {
+		// These go wrong in more than one way, within so many runs.
+		runs := map[string]int{"swallowed-error": 250, "transient-made-terminal": 250, "ignored-conflict": 400}[sc.Name]
+		if os.Getenv("ZOO_RUNS") == "" && runs == 0 {
 			t.Skip("set ZOO_RUNS for the whole zoo")
 		}
-		if result := search(t, explore.InProcess(program), sc, explore.Options{Runs: runsOr(t, 250)}); len(result.Failures) != 1 {
+		if result := search(t, explore.InProcess(program), sc, explore.Options{Runs: runsOr(t, runs)}); len(result.Failures) != 1 {
 			t.Error(printed(result))
 		}
 	})
