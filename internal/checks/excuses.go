@@ -167,10 +167,9 @@ func (c *inventory) ignoredFields(g *group, usual leaves) []string {
 			text := strings.Join(after[path], " ")
 			switch {
 			case !bookkeeping(path):
+			case raised[path] && before[path] != nil && c.wentWellUntil(w):
+				ignoredFields = append(ignoredFields, c.mask.text(entryOf(path)))
 			case failures == nil:
-				if raised[path] && before[path] != nil {
-					ignoredFields = append(ignoredFields, c.mask.text(entryOf(path)))
-				}
 			case own && oneMore(before[path], after[path]):
 				ignoredFields = append(ignoredFields, c.mask.text(path))
 			case slices.ContainsFunc(failures, func(message string) bool { return message != "" && strings.Contains(text, message) }):
@@ -226,6 +225,20 @@ func (c *inventory) failuresAround(w write) (messages []string, own bool) {
 		}
 	}
 	return messages, own
+}
+
+// wentWellUntil reports whether a write was made with no failure in mind: its pass met none, or only from then on.
+func (c *inventory) wentWellUntil(w write) bool {
+	for seq := w.event.Pass + 1; seq <= c.end; seq++ {
+		switch event := c.events(seq); {
+		case event.Pass != w.event.Pass || event.Actor != w.event.Actor:
+		case event.Type == replay.Called && setback(event.Call):
+			return seq >= w.event.Seq
+		case event.Type == replay.Ended:
+			return event.Result.Label != "error"
+		}
+	}
+	return true
 }
 
 // setback reports whether a call failed, other than by telling whether an object exists.

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconsim/reconsim/internal/explore"
+	"github.com/reconsim/reconsim/internal/runner"
 	"github.com/reconsim/reconsim/replay"
 )
 
@@ -186,5 +187,16 @@ func TestCorrectControllersRaiseNoAlarm(t *testing.T) {
 				t.Error(printed(result))
 			}
 		})
+	}
+}
+
+func TestAConditionIsLoweredThoughItsReconcileFailsAfterwards(t *testing.T) {
+	const lowering = "{verb: update, resource: widgets, subresource: status, nth: 2}"
+	for _, fault := range []string{"crash: {controller: widgets, after: " + lowering + "}", "loseReply: {call: " + lowering + "}"} {
+		sc := parse(t, oneWidget+"checks: [same-outcome]\nschedule:\n  - fail: {call: {verb: create, resource: configmaps}, code: 500}\n  - "+fault)
+		verdict := runner.Run(widgets(innocents["traces of an error"].sync), sc, runner.Options{}).Verdict
+		if verdict.Outcome != replay.Passed || verdict.Stats.FaultsFired != 2 {
+			t.Errorf("with %s: %d faults fired, and the findings are %v", fault, verdict.Stats.FaultsFired, verdict.Findings)
+		}
 	}
 }
