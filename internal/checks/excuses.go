@@ -211,34 +211,37 @@ func (c *inventory) failuresAround(w write) (messages []string, own bool) {
 		key := c.events(w.event.Pass).Reconcile.Key
 		own = w.event.Reconciler == "" || key == w.change.Ref.Name || key == w.change.Ref.Namespace+"/"+w.change.Ref.Name
 	}
-	for seq := w.event.Pass + 1; seq <= c.end; seq++ {
-		event := c.events(seq)
-		switch {
-		case event.Pass != w.event.Pass || event.Actor != w.event.Actor:
-		case event.Type == replay.Called && setback(event.Call):
-			messages = append(messages, event.Call.Message)
-		case event.Type == replay.Ended:
-			if event.Result.Label == "error" || event.Result.Label == "crashed" {
-				messages = append(messages, "")
-			}
-			return messages, own
-		}
+	setbacks, label := c.courseOf(w)
+	for _, event := range setbacks {
+		messages = append(messages, event.Call.Message)
+	}
+	if label == "error" || label == "crashed" {
+		messages = append(messages, "")
 	}
 	return messages, own
 }
 
 // wentWellUntil reports whether a write was made with no failure in mind: its pass met none, or only from then on.
 func (c *inventory) wentWellUntil(w write) bool {
+	setbacks, label := c.courseOf(w)
+	if len(setbacks) > 0 {
+		return setbacks[0].Seq >= w.event.Seq
+	}
+	return label != "error"
+}
+
+// courseOf returns the calls that failed in the pass that made a write, and the label of its result if it ended.
+func (c *inventory) courseOf(w write) (setbacks []*replay.Event, label string) {
 	for seq := w.event.Pass + 1; seq <= c.end; seq++ {
 		switch event := c.events(seq); {
 		case event.Pass != w.event.Pass || event.Actor != w.event.Actor:
 		case event.Type == replay.Called && setback(event.Call):
-			return seq >= w.event.Seq
+			setbacks = append(setbacks, event)
 		case event.Type == replay.Ended:
-			return event.Result.Label != "error"
+			return setbacks, event.Result.Label
 		}
 	}
-	return true
+	return setbacks, ""
 }
 
 // setback reports whether a call failed, other than by telling whether an object exists.

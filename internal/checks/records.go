@@ -13,11 +13,12 @@ import (
 
 // record is one such thing.
 type record struct {
-	number        int
 	born, removed *replay.Event
 	// doubted is set once a DELETE that named no record may have removed it.
 	doubted bool
 }
+
+func (r *record) number() int { return r.born.Call.Records.Created }
 
 // collections holds records by the host and path that they were posted to, as [replay.Baseline.Emptied] names them.
 type collections map[string][]*record
@@ -27,14 +28,14 @@ func (all collections) observe(event *replay.Event) {
 	if call == nil || call.Records == nil {
 		return
 	}
-	if number := call.Records.Created; number != 0 {
+	if call.Records.Created != 0 {
 		key := call.Ref.Name + call.Subresource
-		all[key] = append(all[key], &record{number: number, born: event})
+		all[key] = append(all[key], &record{born: event})
 		return
 	}
 	for _, records := range all {
 		for _, one := range records {
-			if one.removed == nil && slices.Contains(call.Records.Deleted, one.number) {
+			if one.removed == nil && slices.Contains(call.Records.Deleted, one.number()) {
 				one.removed = event
 			}
 			one.doubted = one.doubted || len(call.Records.Deleted) == 0 && one.born.Call.Ref == call.Ref
@@ -70,7 +71,7 @@ func (c *inventory) leakedRecords(baseline *replay.Baseline) (differences []diff
 		differences = append(differences, difference{
 			group: posts, rank: wrongObjects, way: isExtra,
 			text: fmt.Sprintf("record %d, posted to %s, is still there %s; fault-free runs delete all that they post there",
-				records[i].number, key, c.when()),
+				records[i].number(), key, c.when()),
 		})
 	}
 	return differences

@@ -15,7 +15,7 @@ import (
 	"github.com/reconsim/reconsim/sim"
 )
 
-// catalog makes a record for each POST, unless it has seen its key. A DELETE takes an id or a key.
+// catalog makes a record for each POST, unless it has seen its key. Every DELETE succeeds.
 var catalog = sim.Network(func(servers sim.Servers) {
 	byKey := map[string]string{}
 	mux := http.NewServeMux()
