@@ -46,9 +46,9 @@ type search struct {
 	references func() []reference
 	mustJudge  []string
 	// departed counts the runs in which a departure took effect, and flawless those with no idle fault.
-	departed, flawless, hangs int
-	plainFaults               int
-	taking                    sync.Mutex
+	departed, flawless int
+	plainFaults        int
+	taking             sync.Mutex
 	// faulted is set once a run has had a departure, and not only a variation.
 	faulted bool
 	// compared counts how often same-outcome has judged a run that departed.
@@ -176,10 +176,12 @@ func (s *search) patiently(ctx context.Context, req Request) (*Reply, error) {
 
 func (s *search) outOfTime() bool { return s.options.Time > 0 && time.Since(s.began) >= s.options.Time }
 
+func (s *search) keepsHanging() bool { return s.result.Unjudged["hang"].Runs >= maxHangs }
+
 func (s *search) over(ctx context.Context) bool {
 	failures, _ := s.suspected()
 	return ctx.Err() != nil || s.outOfTime() || s.result.Runs >= s.options.Runs ||
-		failures >= maxSymptoms || s.hangs >= maxHangs || s.stoppedFast()
+		failures >= maxSymptoms || s.keepsHanging() || s.stoppedFast()
 }
 
 // plan returns the next generation, of which the first swept runs are the sweep's.
@@ -223,7 +225,7 @@ func (s *search) play(ctx context.Context, generation []candidate, swept int) er
 	if swept > 0 {
 		phase = "sweep"
 	}
-	ended := func() bool { return s.hangs >= maxHangs || s.stoppedFast() }
+	ended := func() bool { return s.keepsHanging() || s.stoppedFast() }
 	return s.each(len(generation), func(i int) (more bool, err error) {
 		reply, err := s.runCandidate(ctx, &generation[i], known)
 		if err != nil {

@@ -27,9 +27,7 @@ func (s *search) reason(verdict replay.Verdict) string {
 
 func (s *search) countUnjudged(verdict replay.Verdict) {
 	r, name := s.result, deciding(verdict).Name
-	if r.Inconclusive++; name == "hang" {
-		s.hangs++
-	}
+	r.Inconclusive++
 	if r.Unjudged == nil {
 		r.Unjudged = map[string]Unjudged{}
 	}
